@@ -5,10 +5,11 @@
 
 The routes take turns, so that a busy machine slows them alike. Each timed request is an agent's next step: the step
 before it came through the same route just before. So Pith has one thinking block to commit, one new tool result to
-plan for, and all earlier rewrites to repeat. The results are file reads and test logs in turn.
+plan for, and all earlier rewrites to repeat. Two kinds of step are timed apart: a file read, which goes on whole, and a
+test log, which is cut, and so is archived before the request goes.
 
-It exits with 1 if, at any size, Pith adds over half of what LiteLLM adds; if what it adds grows faster than the
-request; or if a stream is damaged.
+It exits with 1 if, at any size and for either kind, Pith adds over half of what LiteLLM adds; if what it adds grows
+faster than the request; or if a stream is damaged.
 """
 
 import argparse
@@ -27,7 +28,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from http.client import HTTPConnection
-from itertools import count, pairwise
+from itertools import count, pairwise, product
 from pathlib import Path
 
 from tests.proxy.provider import CHAT, Provider, assistant, chat_stream, encode, streamed, user
@@ -35,6 +36,7 @@ from tests.proxy.rig import eventually, long_draft, long_log, running_proxy, sou
 from tests.support.loopback import free_port
 
 SIZES = (50, 200, 800)
+KINDS = ("cut", "whole")
 STREAMS = 100
 # Stands for the tool that runs between two steps.
 PAUSE = 0.2
@@ -81,7 +83,28 @@ def says(provider: Provider, message: dict) -> None:
     provider.script(streamed(chat_stream(message, 10_000)))
 
 
-def first_bytes(provider: Provider, routes: dict[str, str], rounds: int) -> bool:
+def timed_step(
+    provider: Provider, connection: HTTPConnection, history: list[dict], last: list[dict]
+) -> tuple[float, int]:
+    """Milliseconds to the first byte for the step that adds `last`, and the size of its request."""
+    says(provider, last[0])
+    connection.close()  # Its server may have dropped it while it was idle.
+    call(connection, request(history))
+    body = request([*history, *last])
+    says(provider, assistant())
+    provider.requests.clear()
+    time.sleep(PAUSE)
+    return call(connection, body)[0], len(body)
+
+
+def check_work(sent: list[dict], *, is_cut: bool) -> None:
+    if max(len(message["reasoning_content"]) for message in sent[2::2]) >= len(long_draft()):
+        sys.exit("a block was not shortened, so this would not time the real work")
+    if ("[pith: " in sent[-1]["content"]) != is_cut:
+        sys.exit(f"the last result was {'not ' * is_cut}cut, so this would not time the step that it names")
+
+
+def first_bytes(provider: Provider, routes: dict[str, str], rounds: int, results: str) -> bool:
     """Whether Pith is as fast as it should be."""
     past = [message for number in range(max(SIZES) // 2) for message in step(number)]
     connections = {name: connect(url) for name, url in routes.items()}
@@ -89,42 +112,35 @@ def first_bytes(provider: Provider, routes: dict[str, str], rounds: int) -> bool
         says(provider, message)
         call(connections["pith"], request([user()]))
 
-    times = {(size, name): [] for size in SIZES for name in routes}
+    times = {case: [] for case in product(KINDS, SIZES, routes)}
     sizes = {}
-    for turn in range(-3, rounds):
-        for size in SIZES:
-            names = list(routes)
-            for name in names[turn % len(names) :] + names[: turn % len(names)]:
-                last = step(next(_numbers))
-                history = [{"role": "system", "content": "Be brief."}, user(f"Task {size}"), *past[: size - 4]]
-                says(provider, last[0])
-                connections[name].close()  # Its server may have dropped it while it was idle.
-                call(connections[name], request(history))
-                body = request([*history, *last])
-                says(provider, assistant())
-                provider.requests.clear()
-                time.sleep(PAUSE)
-                elapsed, _ = call(connections[name], body)
-                if name == "pith":
-                    blocks = [message["reasoning_content"] for message in provider.last.body["messages"][2::2]]
-                    if max(map(len, blocks)) >= len(long_draft()):
-                        sys.exit("a block was not shortened, so this would not time the real work")
-                if turn >= 0:
-                    times[size, name].append(elapsed)
-                sizes[size] = len(body)
+    names = list(routes)
+    for turn, size, kind in product(range(-2, rounds), SIZES, KINDS):
+        history = [{"role": "system", "content": "Be brief."}, user(f"Task {size}"), *past[: size - 4]]
+        for name in names[turn % len(names) :] + names[: turn % len(names)]:
+            last = step(2 * next(_numbers) + (kind == "whole"))
+            elapsed, sizes[size] = timed_step(provider, connections[name], history, last)
+            if name == "pith":
+                check_work(provider.last.body["messages"], is_cut=kind == "cut" and results != "off")
+            if turn >= 0:
+                times[kind, size, name].append(elapsed)
 
     print(f"Time to first byte in ms: medians of {rounds}, with quartiles")
-    added = {}
-    for size in SIZES:
-        direct = statistics.median(times[size, "direct"])
-        print(f"{size} messages, {sizes[size] / 1000:,.0f} kB")
-        for name in routes:
-            low, median, high = statistics.quantiles(times[size, name])
-            added[size, name] = median - direct
-            print(f"  {name:8}{median:7.1f} ({low:.1f} to {high:.1f})  adds {added[size, name]:.1f}")
-        if "litellm" in routes:
-            print(f"  pith adds {added[size, 'pith'] / added[size, 'litellm']:.2f} of what LiteLLM adds")
-    is_fast = "litellm" not in routes or all(added[size, "pith"] <= added[size, "litellm"] / 2 for size in SIZES)
+    verdicts = [report(kind, {case[1:]: times[case] for case in times if case[0] == kind}, sizes) for kind in KINDS]
+    return all(verdicts)
+
+
+def report(kind: str, times: dict[tuple[int, str], list[float]], sizes: dict[int, int]) -> bool:
+    added, is_fast = {}, True
+    for (size, name), some in times.items():
+        low, median, high = statistics.quantiles(some)
+        added[size, name] = median - statistics.median(times[size, "direct"])
+        if name == "direct":
+            print(f"{size} messages, {sizes[size] / 1000:,.0f} kB, last result {kind}")
+        print(f"  {name:8}{median:7.1f} ({low:.1f} to {high:.1f})  adds {added[size, name]:.1f}")
+        if name == "litellm":
+            print(f"  pith adds {added[size, 'pith'] / added[size, name]:.2f} of what LiteLLM adds")
+            is_fast = is_fast and added[size, "pith"] <= added[size, name] / 2
     for small, large in pairwise(SIZES):
         grown, slowed = sizes[large] / sizes[small], added[large, "pith"] / added[small, "pith"]
         print(f"From {small} to {large} messages the request grows {grown:.1f} times, and what pith adds {slowed:.1f}")
@@ -134,7 +150,7 @@ def first_bytes(provider: Provider, routes: dict[str, str], rounds: int) -> bool
 
 def concurrent_streams(provider: Provider, name: str, url: str) -> int:
     """All streams are open at once: none goes past its first chunk until every one has begun."""
-    messages = [step(next(_numbers))[0] for _ in range(STREAMS)]
+    messages = [step(2 * next(_numbers))[0] for _ in range(STREAMS)]
     all_open = threading.Barrier(STREAMS, timeout=240)
 
     def paced(number: int) -> Iterator[bytes]:
@@ -205,7 +221,7 @@ def main() -> None:
         routes = {"direct": provider.url, "pith": proxy.url}
         if options.litellm:
             routes["litellm"] = stack.enter_context(running_litellm(options.litellm, provider.url, folder))
-        is_fast = first_bytes(provider, routes, options.rounds)
+        is_fast = first_bytes(provider, routes, options.rounds, options.results)
         print(f"{STREAMS} streams at once")
         intact = {name: concurrent_streams(provider, name, routes[name]) for name in ("direct", "pith")}
     sys.exit(not is_fast or intact["pith"] != STREAMS)
