@@ -1,10 +1,10 @@
 """One time limit over all the steps of a request."""
 
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import TypeVar
+
+from pith.base import threads
 
 T = TypeVar("T")
 
@@ -33,13 +33,4 @@ class Deadline:
 
         Socket timeouts bound each read and not their sum, so the work runs on a thread that can be abandoned.
         """
-        result: Future[T] = Future()
-
-        def run() -> None:
-            try:
-                result.set_result(work())
-            except BaseException as error:
-                result.set_exception(error)
-
-        threading.Thread(target=run, daemon=True).start()
-        return result.result(max(self.left, at_least))
+        return threads.start(work).result(max(self.left, at_least))

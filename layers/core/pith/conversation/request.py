@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 
 from pith.conversation.fields import Fields, fields, objects, string
 from pith.conversation.messages import read_message
-from pith.conversation.model import Message, Path, Span
+from pith.conversation.model import Block, Message, Path, Span
 from pith.conversation.splice import read_value, skip_gap, splice
+from pith.conversation.thinking import can_hold
 
 # For each block of a message: the text to send in its place, or None for the original.
 Texts = tuple[str | None, ...]
@@ -25,10 +26,18 @@ class HistoryEntry:
 
     source: str
     message: Message
+    _placed: tuple[list[tuple[Block, str]], Texts] | None = None
     _written: tuple[Texts, bytes] | None = None
 
     def parse(self) -> Fields:
         return fields(read_value(self.source, skip_gap(self.source, 0))[0])
+
+    def place(self, rewrites: list[tuple[Block, str]]) -> Texts:
+        """Put each rewrite at the position of its block. Return () if none can stand there."""
+        if not self._placed or self._placed[0] != rewrites:
+            usable = {id(block): text for block, text in rewrites if block.kind != "thinking" or can_hold(block, text)}
+            self._placed = rewrites, tuple(usable.get(id(block)) for block in self.message.blocks) if usable else ()
+        return self._placed[1]
 
     def write(self, texts: Texts) -> bytes:
         if not self._written or self._written[0] != texts:

@@ -6,10 +6,11 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Collection
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
+from pith.base import threads
 from pith.base.errors import PithError
 from pith.client import Client
 from pith.proxy.notices import Notices
@@ -25,18 +26,7 @@ _COMMIT_SECONDS = 0.4
 
 
 def in_thread(work: Callable[[], T]) -> asyncio.Future[T]:
-    """Run a function on a daemon thread. A pool would keep the process alive until a slow rewrite ends."""
-    result: Future[T] = Future()
-
-    def run() -> None:
-        if result.set_running_or_notify_cancel():
-            try:
-                result.set_result(work())
-            except Exception as error:
-                result.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return asyncio.wrap_future(result)
+    return asyncio.wrap_future(threads.start(work))
 
 
 async def _wait(tasks: Collection[asyncio.Future[T]], give_up: Callable[[], bool]) -> bool:

@@ -1,7 +1,7 @@
 """A request to a model, read for its session and the blocks of its history."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -9,8 +9,9 @@ from typing import NamedTuple
 from pith.base.ids import digest, safe_id
 from pith.billing.tokens import tokens
 from pith.conversation.fields import fields, objects, string
-from pith.conversation.model import Block
+from pith.conversation.model import Block, Message
 from pith.conversation.request import HistoryEntry, RequestBody
+from pith.conversation.running import Running
 from pith.conversation.signatures import covers_history, may_shorten, real_signatures
 from pith.conversation.wire_format import WireFormat
 from pith.proxy.options import ProxyOptions
@@ -43,6 +44,12 @@ class KeyedThinking(NamedTuple):
     block: Block
 
 
+@lru_cache(maxsize=16)
+def _running_thinking(provider: str, model: str) -> Running[list[KeyedThinking]]:
+    """Keep the thinking of recent histories apart for each provider and model, since those decide its keys."""
+    return Running()
+
+
 class Conversation:
     def __init__(
         self,
@@ -69,12 +76,7 @@ class Conversation:
         self.is_discarded = self._reads == "none" or (self._reads != "all" and not body.other.get("tools"))
         # Whether the thinking in the response can be expected back in a later request.
         self.continues = self.is_step and not (self.is_discarded or "x-deepseek-harness-compact" in headers)
-        self.thinking = [
-            KeyedThinking(place, self.key_of(block), block)
-            for place, message in enumerate(self.messages)
-            if message.role == "assistant"
-            for block in message.thinking
-        ]
+        self.thinking = _running_thinking(self.provider.id, self.model).over(self.messages, [], self._with_thinking)
 
     def is_signed(self, block: Block) -> bool:
         return bool(block.signatures and real_signatures(block.signatures, self.provider, self.model))
@@ -111,6 +113,16 @@ class Conversation:
         marked = [self.body.head, self.body.tail, *(entry.source for entry in self.body.entries[-2:])]
         asks_for_hour = rules.cache_seconds and any(map(_HOUR_CACHE.search, marked))
         return replace(rules, cache_seconds=3600) if asks_for_hour else rules
+
+    def _with_thinking(
+        self, earlier: list[KeyedThinking], messages: Sequence[Message], start: int
+    ) -> list[KeyedThinking]:
+        return earlier + [
+            KeyedThinking(place, self.key_of(block), block)
+            for place, message in enumerate(messages, start)
+            if message.role == "assistant"
+            for block in message.thinking
+        ]
 
     def _thinking_read(self, path: str) -> str:
         provider = self.provider

@@ -11,6 +11,7 @@ from pith.base.errors import PithError
 FILE = "proxy.sqlite"
 
 _BUSY_SECONDS = 3.0
+_REVISE = "BEGIN UPDATE revision SET number = number + 1; END"
 # The statements that lead to each version of the file from the one before.
 _MIGRATIONS = (
     (
@@ -34,6 +35,16 @@ _MIGRATIONS = (
             PRIMARY KEY (session, upstream))""",
         """CREATE TABLE openings (
             upstream TEXT NOT NULL, opening TEXT NOT NULL, session TEXT NOT NULL, PRIMARY KEY (upstream, opening))""",
+    ),
+    (
+        # Counts the changes to what was sent. While the count stands, a proxy may rely on the rows that it has read.
+        "CREATE TABLE revision AS SELECT 0 AS number",
+        f"""CREATE TRIGGER block_replaced BEFORE INSERT ON blocks WHEN EXISTS (
+            SELECT 1 FROM blocks WHERE (upstream, key, state) = (NEW.upstream, NEW.key, 'sent')) {_REVISE}""",
+        f"""CREATE TRIGGER result_replaced BEFORE INSERT ON results WHEN EXISTS (
+            SELECT 1 FROM results WHERE (session, upstream, key) = (NEW.session, NEW.upstream, NEW.key)) {_REVISE}""",
+        f"CREATE TRIGGER block_deleted AFTER DELETE ON blocks {_REVISE}",
+        f"CREATE TRIGGER result_deleted AFTER DELETE ON results {_REVISE}",
     ),
 )
 VERSION = len(_MIGRATIONS)
@@ -80,6 +91,9 @@ class ProxyDatabase:
             finally:
                 self._waiting_since = None
             yield
+
+    def revision(self) -> int:
+        return int(self.sql.execute("SELECT number FROM revision").fetchall()[0][0])
 
     def last_activity(self) -> dict[str, float]:
         times = " UNION ALL ".join(f"SELECT session, t FROM {table}" for table in ("blocks", "results", "sessions"))

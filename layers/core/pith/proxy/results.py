@@ -4,21 +4,23 @@ import asyncio
 import time
 from collections.abc import Collection, Coroutine, Hashable
 from functools import partial
-from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, TypeVar
 
 from pith.base.ids import block_id
 from pith.billing.facts import CacheState
 from pith.billing.prices import PriceOverrides, find_prices, find_window
-from pith.conversation.model import Message, ToolCall
+from pith.conversation.model import ToolCall
+from pith.conversation.running import Running
 from pith.proxy.background import Writer, in_thread
 from pith.proxy.conversation import Conversation
 from pith.proxy.notices import Notices
 from pith.proxy.options import ProxyOptions
+from pith.proxy.row_cache import RowCache
 from pith.proxy.sent_blocks import ResultChange, SentBlockStore, SentResult
 from pith.proxy.service_calls import ServiceCalls
+from pith.results.history import History
 from pith.results.markers import Recall
-from pith.results.plan import Change, Placed, Plan, Sent, Terms, plan, recall_style, result_keys
+from pith.results.plan import Change, Placed, Sent, Terms, plan_for, recall_style
 
 T = TypeVar("T")
 
@@ -50,17 +52,20 @@ class ResultRewriter:
         self._service = service
         self._notices = notices
         self._options = options
+        self._rows: RowCache[SentResult] = RowCache(record.database, lambda _: True)
+        self._histories: Running[History] = Running()
         self.jobs: set[asyncio.Task[Any]] = set()
         # By session, the calls of a fold that was given up. The next request goes on from them.
         self._unused: dict[str, dict[Hashable, asyncio.Task[str | None]]] = {}
 
     async def decide(self, conversation: Conversation, until: float, *, may_change: bool) -> ResultTexts:
         """Return what to send. It is on record by then."""
-        if not (placed := result_keys(conversation.messages)):
+        session, history = conversation.session, self._histories.over(conversation.messages, History(), History.extended)
+        if not (placed := history.placed):
             return ResultTexts([], False)
-        session, ages = conversation.session, _ages(conversation.messages)
-        age_of = {one.key: ages[one.index] for one in placed}
-        recorded = self._record.results(session, age_of)
+        # A result's age is the number of answers that come after it.
+        age_of = {one.key: history.steps - one.step for one in history.results}
+        recorded = self._rows.rows(session, age_of, partial(self._record.results, session))
         unseen = [key for key in age_of if key not in recorded]
         # An old result that this session never sent is from a forked history, or from before the proxy ran.
         earlier = [key for key in unseen if age_of[key]]
@@ -71,7 +76,7 @@ class ResultRewriter:
         folds: dict[str, str] = {}
         if may_change:
             sent = {key: _as_sent(row, age_of[key]) for key, row in rows.items() if key in recorded or age_of[key]}
-            tidied, folds = await self._shorten(conversation, sent, until)
+            tidied, folds = await self._shorten(conversation, history, sent, until)
             for change, text in tidied:
                 key, call = change.key, change.block.tool or ToolCall("")
                 after = SentResult(session, text, change.sent.refers if text else ())
@@ -93,7 +98,7 @@ class ResultRewriter:
         return ResultTexts(texts, any(rows[key].note == note for key, note in folds.items()))
 
     async def _shorten(
-        self, conversation: Conversation, sent: dict[str, Sent], until: float
+        self, conversation: Conversation, history: History, sent: dict[str, Sent], until: float
     ) -> tuple[list[tuple[Change, str | None]], dict[str, str]]:
         """Return the results that were to be tidied, each with its text if that worked, and the fold notes by key."""
         session, mode = conversation.session, conversation.results
@@ -107,8 +112,8 @@ class ResultRewriter:
             return [], {}
         if not (recall := recall_style(conversation.body.tool_names, self._options.recall)):
             self._notices.explain(_NO_WAY_BACK)
-        last_request = self._record.last_request(session)
-        planned = await in_thread(partial(self._plan, conversation, sent, mode, recall, last_request))
+        terms = partial(self._terms, conversation, mode, recall, self._record.last_request(session))
+        planned = await in_thread(lambda: plan_for(history, sent, terms()))
         tidy = planned.tidy if mode in ("tidy", "fold") else [Change(one.key, one.block, Sent()) for one in planned.new]
         earlier, calls = self._unused.pop(session, {}), {}
         for change in tidy + planned.fold:
@@ -122,9 +127,7 @@ class ResultRewriter:
             notes, self._unused[session] = [], calls
         return list(zip(tidy, answers, strict=False)), {change.key: note for change, note in notes}
 
-    def _plan(
-        self, conversation: Conversation, sent: dict[str, Sent], mode: str, recall: Recall | None, last_request: float
-    ) -> Plan:
+    def _terms(self, conversation: Conversation, mode: str, recall: Recall | None, last_request: float) -> Terms:
         terms = Terms("tidy", recall, may_fold=not conversation.is_history_signed)
         if mode == "fold" and conversation.is_step:
             model, host = conversation.model, conversation.provider.id
@@ -138,7 +141,7 @@ class ResultRewriter:
                 fixed_tokens=conversation.fixed_tokens,
                 expired=CacheState(at=last_request).has_expired(conversation.cache_rules, time.time()),
             )
-        return plan(conversation.messages, sent, terms)
+        return terms
 
     async def _ask(self, session: str, mode: str, recall: Recall | None, change: Change) -> str | None:
         """Have the service archive a result, and return its shortened text."""
@@ -170,13 +173,6 @@ class ResultRewriter:
         if calls and (await asyncio.wait(calls, timeout=max(0.0, until - time.monotonic())))[1] and tell:
             self._notices.say("the service did not answer in time, so tool results stay as they are; see --wait")
         return [call.result() if call.done() else None for call in calls]
-
-
-def _ages(messages: list[Message]) -> list[int]:
-    """Count, for each message, the answers that come after it. Assistant messages in a row are one answer."""
-    roles = ["", *(message.role for message in messages)]
-    answers = list(accumulate(role == "assistant" != before for before, role in pairwise(roles)))
-    return [answers[-1] - count for count in answers]
 
 
 def _as_sent(row: SentResult, age: int) -> Sent:

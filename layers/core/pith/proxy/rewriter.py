@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -9,14 +10,15 @@ from typing import NamedTuple
 
 from pith.base.ids import safe_id
 from pith.client import Client
+from pith.conversation.model import Block
 from pith.conversation.request import Texts
-from pith.conversation.thinking import can_hold
 from pith.proxy.background import Writer
 from pith.proxy.conversation import Conversation
 from pith.proxy.notices import Notices
 from pith.proxy.options import ProxyOptions
 from pith.proxy.results import ResultRewriter
-from pith.proxy.sent_blocks import SentBlockStore
+from pith.proxy.row_cache import RowCache
+from pith.proxy.sent_blocks import SentBlock, SentBlockStore
 from pith.proxy.service_calls import ServiceCalls
 from pith.proxy.thinking import ThinkingRewriter
 from pith.proxy.upstream import Upstream
@@ -40,6 +42,7 @@ class HistoryRewriter:
         self._notices = notices
         # Lookups are short and never wait for a lock, so they run on the event loop, with a connection of their own.
         self._record = SentBlockStore(home, upstream.key, dry_run=options.dry_run)
+        self._rows: RowCache[SentBlock] = RowCache(self._record.database, lambda row: row.state == "sent")
         self.writer = Writer(SentBlockStore(home, upstream.key, dry_run=options.dry_run), client, notices)
         self._service = ServiceCalls(client, options, notices)
         parts = self._record, self.writer, self._service, notices
@@ -83,7 +86,7 @@ class HistoryRewriter:
     async def rewrite(self, conversation: Conversation, *, may_change: bool = True) -> Rewritten:
         """Decide what to send, and record it. Without `may_change`, only what was sent before is repeated."""
         until = self._service.deadline()
-        entries = self._record.lookup({one.key for one in conversation.thinking})
+        entries = self._rows.rows(conversation.session, [one.key for one in conversation.thinking], self._record.lookup)
         # Compaction gives a session without a name a new opening, but it keeps some of its blocks.
         inherits = not conversation.name and any(entry.refused for entry in entries.values())
         if inherits and not self.is_refused(conversation):
@@ -116,15 +119,11 @@ def place_texts(
     conversation: Conversation, rewrites: Mapping[str, str], results: Iterable[tuple[Placed, str]]
 ) -> dict[int, Texts]:
     """Put the rewrites of thinking, by key, and those of tool results at their places in the history."""
-    found = [(one.index, one.block, text) for one, text in results]
-    found += [
-        (place, block, text)
-        for place, key, block in conversation.thinking
-        if (text := rewrites.get(key)) and can_hold(block, text)
-    ]
-    texts: dict[int, Texts] = {}
-    for place, block, text in found:
-        blocks = conversation.messages[place].blocks
-        before = texts.get(place) or (None,) * len(blocks)
-        texts[place] = tuple([text if one is block else old for one, old in zip(blocks, before, strict=True)])
-    return texts
+    found: defaultdict[int, list[tuple[Block, str]]] = defaultdict(list)
+    for one, result in results:
+        found[one.index].append((one.block, result))
+    for place, key, block in conversation.thinking:
+        if text := rewrites.get(key):
+            found[place].append((block, text))
+    entries = conversation.body.entries
+    return {place: texts for place, some in found.items() if (texts := entries[place].place(some))}

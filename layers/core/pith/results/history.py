@@ -1,6 +1,7 @@
 """Reads a request's tool results and calls, once for each message, and gives each result its key."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -137,32 +138,32 @@ class History:
     turns: set[int] = field(default_factory=set)
     steps: int = 0
     tokens: int = 0
+    placed: list[Placed] = field(default_factory=list)
+    # How often each result has occurred, and the role of the last message.
+    copies: dict[str, int] = field(default_factory=dict)
+    role: str = ""
 
-    @property
-    def placed(self) -> list[Placed]:
-        return [Placed(result.key, result.message, result.facts.block) for result in self.results]
+    def extended(self, messages: Sequence[Message], start: int = 0) -> "History":
+        """Return a copy with further messages, of which the first has the index `start`."""
+        longer = History(**{name: copy(value) for name, value in vars(self).items()})
+        for index, message in enumerate(messages, start):
+            longer._add(index, message)
+        return longer
 
-
-def read_history(messages: Sequence[Message]) -> History:
-    """Gather the facts of a request. Only a message that was not seen before is read."""
-    history = History()
-    copies: dict[str, int] = {}
-    role = ""
-    for index, message in enumerate(messages):
+    def _add(self, index: int, message: Message) -> None:
         facts = _FACTS.get(message)
         if facts is None:
             facts = _FACTS[message] = _MessageFacts(message)
-        history.steps += message.role == "assistant" != role
-        role = message.role
+        self.steps += message.role == "assistant" != self.role
+        self.role = message.role
         for result in facts.results:
             # Some agents reuse call ids, so the same call can give the same text twice.
-            count = copies[result.key] = copies.get(result.key, 0) + 1
+            count = self.copies[result.key] = self.copies.get(result.key, 0) + 1
             key = result.key if count == 1 else f"{result.key}-{count}"
-            history.results.append(Occurrence(key, index, history.steps, history.tokens, result))
-        for call in facts.calls:
-            history.calls.append((history.steps, call))
+            self.results.append(Occurrence(key, index, self.steps, self.tokens, result))
+            self.placed.append(Placed(key, index, result.block))
+        self.calls += [(self.steps, call) for call in facts.calls]
         # Agents add user messages of their own between calls, so a turn starts only after an answer with no call.
-        if role == "user" and not (history.calls and history.calls[-1][0] == history.steps):
-            history.turns.add(history.steps)
-        history.tokens += facts.tokens
-    return history
+        if self.role == "user" and not (self.calls and self.calls[-1][0] == self.steps):
+            self.turns.add(self.steps)
+        self.tokens += facts.tokens

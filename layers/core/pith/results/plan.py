@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple
 from pith.conversation.model import Block, Message
 from pith.results.calls import is_shell_tool
 from pith.results.fold import Reason, Terms, choose
-from pith.results.history import History, Occurrence, Placed, Sent, read_history
+from pith.results.history import History, Occurrence, Placed, Sent
 from pith.results.markers import Recall, Repeat, is_recall_tool
 from pith.results.repeats import Lines, Passage, find_repeats
 from pith.results.tidy import MIN_REPEAT, tidy
 
-__all__ = ["Change", "Placed", "Plan", "Reason", "Sent", "Terms", "plan", "recall_style", "result_keys"]
+__all__ = ["Change", "Placed", "Plan", "Reason", "Sent", "Terms", "plan", "plan_for", "recall_style"]
 
 _ORIGINAL = Sent()
 # A call counts as repeated "right after" a cut for this many steps.
@@ -69,17 +69,16 @@ def recall_style(tool_names: Iterable[str], declared: Recall | Literal["detect"]
     return "shell" if declared and any(map(is_shell_tool, names)) else None
 
 
-def result_keys(messages: Sequence[Message]) -> list[Placed]:
-    """List the tool results of a request with the keys under which they are recorded."""
-    return read_history(messages).placed
-
-
 def plan(messages: Sequence[Message], recorded: Mapping[str, Sent], terms: Terms) -> Plan:
     """Say which results to tidy and which to fold, given what was sent for each before.
 
     A result with no record was sent as it is. Messages must not be changed once they have been passed here.
     """
-    history = read_history(messages)
+    return plan_for(History().extended(messages), recorded, terms)
+
+
+def plan_for(history: History, recorded: Mapping[str, Sent], terms: Terms) -> Plan:
+    """Do what `plan` does, for a history that has been read already."""
     sent = {result.key: recorded.get(result.key) or _ORIGINAL for result in history.results}
     present = sent.keys() | {call.key for _, call in history.calls}
     pending = [

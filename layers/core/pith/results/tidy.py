@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 from pathlib import PurePath
 from typing import NamedTuple
@@ -42,6 +43,12 @@ def tidy(
 
     `repeats` names the lines that the context already shows. With no way to `recall`, only terminal noise goes.
     """
+    return _tidy(text, tool, arguments, recall, tuple(repeats))
+
+
+# The proxy tidies a result to plan its request, and a service in the same process is then asked for the same.
+@lru_cache(maxsize=8)
+def _tidy(text: str, tool: str, arguments: str, recall: Recall | None, repeats: tuple[Repeat, ...]) -> str:
     use = read_call(tool, arguments)
     kind = result_kind(text, use.kind)
     if kind == "recall" or is_too_large(text):
