@@ -218,3 +218,9 @@ def test_the_upstreams_certificate_is_checked(rig, tmp_path, monkeypatch):
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
         rig.start(secure.url.replace("http:", "https:"))
         assert rig.post([user()]).status_code == 200
+
+
+def test_a_request_that_offers_http_2_keeps_its_body(rig, provider):
+    offer = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2-settings": "AAMAAABk"}
+    assert rig.http.post(rig.url + CHAT, content=encode(ASK), headers=offer).status_code == 200
+    assert provider.last.content == encode(ASK)

@@ -24,6 +24,8 @@ def server_settings() -> dict[str, Any]:
     return {
         "log_level": "error",
         "access_log": False,
+        # The other parser, httptools, loses the body of a request that offers HTTP/2, as Java's client does.
+        "http": "h11",
         "ws": "none",
         "server_header": False,
         "date_header": False,

@@ -17,6 +17,8 @@ from pith.cli.common import connect, note
 from pith.proxy.options import DEFAULT_WAIT, ProxyOptions
 
 DEFAULT_PORT = 7485
+# At the default of 700, every request with a long history sets off a collection or two.
+_OBJECTS_PER_COLLECTION = 20_000
 
 
 def proxy(
@@ -91,6 +93,7 @@ def proxy(
         if dry_run:
             note("This is a dry run: nothing new is shortened.")
         gc.freeze()  # else a long history sets off collections that walk every imported module
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         with suppress(KeyboardInterrupt):
             run(app, listener)
 

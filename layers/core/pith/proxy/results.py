@@ -60,7 +60,10 @@ class ResultRewriter:
 
     async def decide(self, conversation: Conversation, until: float, *, may_change: bool) -> ResultTexts:
         """Return what to send. It is on record by then."""
-        session, history = conversation.session, self._histories.over(conversation.messages, History(), History.extended)
+        session, history = (
+            conversation.session,
+            self._histories.over(conversation.messages, History(), History.extended),
+        )
         if not (placed := history.placed):
             return ResultTexts([], False)
         # A result's age is the number of answers that come after it.

@@ -19,7 +19,9 @@ class RowCache(Generic[T]):
         self._revision = 0
         self._sessions: dict[str, dict[str, T]] = {}
 
-    def rows(self, session: str, keys: Collection[str], read: Callable[[Collection[str]], dict[str, T]]) -> dict[str, T]:
+    def rows(
+        self, session: str, keys: Collection[str], read: Callable[[Collection[str]], dict[str, T]]
+    ) -> dict[str, T]:
         """Return what `read(keys)` would."""
         if (revision := self._database.revision()) != self._revision:
             self._revision, self._sessions = revision, {}
