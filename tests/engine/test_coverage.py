@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 
 from pith.base.shipped_files import sample_thinking
 from pith.distill.distill import distill
-from pith.engine.engine import step
+from pith.engine.engine import first_call, step
 from pith.engine.negations import reversed_sentence
 from pith.engine.strategies import BUILT_IN
 from pith.schema.wire import Attempt
 from pith.text.sentences import split
 from tests.engine.test_engine import CUSTOM, FULL, run
-from tests.support.drafts import CHINESE, CHINESE_NODES, INVENTED, NODES, PICKED
+from tests.support.drafts import CHINESE, CHINESE_NODES, INVENTED, NODES, PICKED, WORDY
 
 PICK = BUILT_IN["pick"]
 IOT = [BUILT_IN[name] for name in ("iot-compact", "iot-balanced", "iot-full")]
@@ -25,6 +25,29 @@ KEY_FACTS = ("credentials are not the cause", "drops idle connections", "tcp_kee
 
 def holds_key_facts(text):
     return all(fact in text for fact in KEY_FACTS)
+
+
+def test_the_prompt_names_the_key_lines_inside_its_wrapper(draft):
+    _, (call,) = run(draft, FULL, NODES)
+    key_lines = call.prompt.partition("Key lines:\n")[2].partition("\n</log>")[0]
+    assert holds_key_facts(key_lines)
+    assert all(line in draft and "Let me" not in line for line in key_lines.split("\n"))
+
+
+def test_fewer_notes_get_fewer_key_lines_and_a_prohibition_comes_first(draft):
+    prompts = [first_call(f"{draft} {PROHIBITION}", replace(FULL, max_nodes=most)).prompt for most in (1, 8)]
+    few, many = (prompt.partition("Key lines:\n")[2].partition("\n</log>")[0] for prompt in prompts)
+    assert "Do not rerun the migration" in few
+    assert len(few) < len(many) * 0.6
+
+
+@pytest.mark.parametrize("strategy", IOT, ids=lambda strategy: strategy.id)
+def test_a_wordy_answer_is_fitted_to_the_budget_with_no_retry(draft, strategy):
+    outcome, calls = run(draft, strategy, WORDY)
+    assert (outcome.status, len(calls)) == ("replaced", 1)
+    assert len(outcome.text) < len(WORDY)
+    assert holds_key_facts(outcome.text)
+    assert [(event.event, event.action) for event in outcome.events] == [("thinking-rewritten", "complete")]
 
 
 def test_the_retry_quotes_what_is_missing(draft):

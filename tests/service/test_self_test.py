@@ -1,7 +1,7 @@
 import pytest
 
 from pith.store import StoreError
-from tests.support.drafts import INVENTED, LOOPING, NODES, PICKED
+from tests.support.drafts import INVENTED, LOOPING, NODES, PICKED, WORDY
 from tests.support.model_server import error
 
 
@@ -67,6 +67,7 @@ def test_it_reports_a_store_that_refuses(api, monkeypatch, store, call):
     ("strategy", "answer", "lost"),
     [
         ("iot-full", NODES, []),
+        ("iot-compact", WORDY, []),
         ("pick", PICKED, []),
         ("iot-full", "[open] Does the staging account go through the same gateway?", ["cause", "fix"]),
         ("iot-full", NODES.replace("Set tcp_keepalive=True on", "Change"), ["fix"]),

@@ -8,6 +8,12 @@ NODES = (
     "[decision] Set tcp_keepalive=True on the client, and retry only the failed part.\n\n"
     "[open] Whether the staging account goes through the same gateway is unknown."
 )
+# The same facts, in more words than the budget has room for.
+WORDY = "\n\n".join(
+    f"{node[:-1]}, and of all the matters in hand this is a {adjective} one that seems well worth keeping in mind "
+    "for the work that is still to come."
+    for node, adjective in zip(NODES.split("\n\n"), ("plain", "grave", "dull", "major", "minor"), strict=True)
+)
 # A good answer to it for pick.
 PICKED = "4, 8, 9, 15, 19, 21, 24, 25"
 INVENTED = "[support] The fault is in exporter/pool.py, which keeps dead connections."

@@ -48,6 +48,15 @@ class Coverage:
         """The characters that a rewrite may take."""
         return SLACK * max(self._keep * len(self.thinking), size(self.distilled.values()))
 
+    def key_lines(self, room: int) -> str:
+        """Quote the most valuable of what distill keeps, in its order and in about `room` bytes."""
+        sentences, chosen = self.outline.sentences, list[int]()
+        for number in sorted(self.distilled, key=lambda n: (not sentences[n].prohibition, -sentences[n].worth)):
+            if room > 0:
+                chosen.append(number)
+                room -= len(self.distilled[number].encode("utf-8", "surrogatepass"))
+        return "\n".join(self.distilled[n] for n in self.outline.together(chosen) if n in self.distilled)
+
     def by_sentence(self, excerpt: str) -> dict[int, str]:
         """Group the lines of a verbatim excerpt by the sentence that they come from."""
         lines: dict[int, list[str]] = {}
@@ -76,6 +85,11 @@ class Coverage:
         if missing or self.share(parts) < _ENOUGH:
             missing.update(self.lacking(parts))
         return sorted(missing, key=lambda number: (not sentences[number].prohibition, -sentences[number].worth, number))
+
+    def is_wasteful(self, parts: Sequence[str], chars: int) -> bool:
+        """Say whether a rewrite is over the budget, or is about as long as distill's and holds less."""
+        own = list(self.distilled.values())
+        return chars > self.budget or (SLACK * chars >= size(own) and self.share(parts) < self.share(own))
 
     def lacking(self, parts: Sequence[str]) -> dict[int, str]:
         """Return what distill keeps and the parts do not plainly hold, with whatever is needed to read it."""

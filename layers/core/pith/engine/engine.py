@@ -11,7 +11,7 @@ from typing import Literal
 from pith.base.deadline import Deadline
 from pith.base.ids import digest
 from pith.distill.distill import distill
-from pith.engine.answers import Fault
+from pith.engine.answers import Completion, Fault
 from pith.engine.loops import is_looping
 from pith.engine.strategies import Strategy
 from pith.schema.events import Event, Shape
@@ -102,7 +102,7 @@ def _with_model(
 
     fault: Fault | None = None
     while True:
-        call = _call(strategy, *prompts.build(thinking, strategy, fault), fault.reason if fault else None)
+        call = _call(strategy, *prompts.build(thinking, strategy, fault, deadline), fault.reason if fault else None)
         attempt = next((one for one in unjudged if one.call_id == call.id), None)
         if attempt is None:
             return call if len(attempts) < MAX_ATTEMPTS else end(Outcome("failed", "stale-answer"))
@@ -118,10 +118,12 @@ def _with_model(
             reason = "deadline" if attempt.error_code == "timeout" else "rewriter-failed"
             return end(completed or Outcome("failed", reason, code=attempt.error_code))
         judged = gates.judge(thinking, strategy, attempt.text, attempt.finish, deadline)
-        if isinstance(judged, str):
-            outcome = _accept(thinking, strategy, judged)
+        if not isinstance(judged, Fault):
+            passed = Completion(judged, "") if isinstance(judged, str) else judged
+            outcome = _use(thinking, strategy, passed)
             result = {"reason": outcome.reason, "retried": bool(fault), "metrics": outcome.metrics}
-            events.append(_about(attempt, "thinking-rewritten", stage=stage, chars_out=len(judged), **result))
+            result["action"] = "complete" if outcome.added else None
+            events.append(_about(attempt, "thinking-rewritten", stage=stage, chars_out=len(passed.text), **result))
             return end(outcome)
         name = (
             "thinking-degenerate" if (strategy.family, judged.reason) == ("iot", "degenerate") else "thinking-rejected"
@@ -145,8 +147,13 @@ def _completed(thinking: str, strategy: Strategy, fault: Fault | None) -> Outcom
     """Return the outcome of using an incomplete answer with what it left out, if that is shorter than the original."""
     if not (fault and fault.completion):
         return None
-    outcome = _accept(thinking, strategy, fault.completion.text)
-    return replace(outcome, added=fault.completion.added, detail=_COMPLETED) if outcome.text else None
+    outcome = _use(thinking, strategy, fault.completion)
+    return replace(outcome, detail=_COMPLETED) if outcome.text else None
+
+
+def _use(thinking: str, strategy: Strategy, answer: Completion) -> Outcome:
+    outcome = _accept(thinking, strategy, answer.text)
+    return replace(outcome, added=answer.added, detail=_COMPLETED) if outcome.text and answer.added else outcome
 
 
 def _call(strategy: Strategy, system: str, prompt: str, refused_for: str | None) -> Call:

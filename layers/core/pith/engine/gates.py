@@ -5,7 +5,7 @@ from collections import Counter
 
 from pith.base.deadline import Deadline
 from pith.engine import nodes
-from pith.engine.answers import Fault
+from pith.engine.answers import Completion, Fault
 from pith.engine.claims import unclaimed_work
 from pith.engine.completing import complete
 from pith.engine.coverage import Coverage
@@ -29,7 +29,9 @@ _LETTER_RUN = re.compile(r"([^\W\d_])\1{5}")
 _MOST_QUOTED = 5
 
 
-def judge(thinking: str, strategy: Strategy, answer: str, finish: str | None, deadline: Deadline | None) -> str | Fault:
+def judge(
+    thinking: str, strategy: Strategy, answer: str, finish: str | None, deadline: Deadline | None
+) -> str | Completion | Fault:
     if not is_whole(finish):
         return Fault("truncated")
     if _THINK_TAG.search(answer):
@@ -47,7 +49,7 @@ def judge(thinking: str, strategy: Strategy, answer: str, finish: str | None, de
     return judge_pick(coverage, answer) if strategy.family == "pick" else _judge_nodes(coverage, strategy, answer)
 
 
-def _judge_nodes(coverage: Coverage, strategy: Strategy, answer: str) -> str | Fault:
+def _judge_nodes(coverage: Coverage, strategy: Strategy, answer: str) -> str | Completion | Fault:
     thinking = coverage.thinking
     chinese = language_of(thinking) == "Chinese"
     written = nodes.parse(answer)
@@ -68,7 +70,10 @@ def _judge_nodes(coverage: Coverage, strategy: Strategy, answer: str) -> str | F
     if missing := coverage.missing([node.text for node in kept]):
         quote = coverage.outline.quote(missing[:_MOST_QUOTED])
         return Fault("incomplete", quote, complete(coverage, kept, strategy, chinese=chinese))
-    return nodes.render(kept, chinese=chinese)
+    text = nodes.render(kept, chinese=chinese)
+    if coverage.is_wasteful([node.text for node in kept], len(text)):
+        return complete(coverage, kept, strategy, chinese=chinese)
+    return text
 
 
 def _degenerate(texts: list[str], thinking: str) -> bool:

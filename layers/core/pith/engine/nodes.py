@@ -30,7 +30,7 @@ LABELS = {
     "open": Label("待定", "未定 开放问题 疑问 pending undecided question", "a question that is still unanswered"),
     "plan": Label("计划", "下一步 行动 执行 計劃 next todo action", "the next step, and how to tell that it worked"),
     "support": Label("支持", "正节点 supports for pro evidence reason finding", "a finding or reason that holds"),
-    "fact": Label("中性", "事实 观察 背景 neutral observation context", "a hard fact or constraint"),
+    "fact": Label("中性", "事实 观察 背景 neutral observation context log", "a hard fact or constraint"),
 }
 _BY_WORD = {word: name for name, label in LABELS.items() for word in (name, label.chinese, *label.aliases.split())}
 _RANK = {name: rank for rank, name in enumerate(LABELS)}

@@ -1,9 +1,12 @@
 """Builds what the rewriter is asked. gates.py checks the answer."""
 
+import math
 import re
 
+from pith.base.deadline import Deadline
 from pith.engine import nodes
 from pith.engine.answers import Fault
+from pith.engine.coverage import Coverage
 from pith.engine.language import language_of
 from pith.engine.loops import is_filler
 from pith.engine.strategies import Strategy
@@ -33,13 +36,16 @@ _IN_ITS_OWN = "Write in the language of the thinking, up to 25 words a note, wit
 
 # A small model heeds only what it read last, so each prompt closes by asking again.
 _ASK_FOR_NOTES = (
-    "Now write {count} short notes on the findings and decisions above, one to a line, each starting with a label "
-    "such as [{0}] or [{1}]."
+    "Now shorten the key lines into exactly {count} notes, one to a line. Start each with [{label}] unless another "
+    "label fits better. Keep their words, names and numbers. Then stop."
 )
 _ASK_IN_CHINESE = (
-    "现在用中文写 {count} 条简短的笔记，记下上文的发现和决定。每行一条，以 [{0}] 或 [{1}] 这样的标签开头。"
+    "现在用中文把要点缩写成 {count} 条笔记。每行一条，以 [{label}] 或更合适的标签开头。"
+    "沿用原文的措辞、名称和数字，写完即止。"
 )
-_BYTES_PER_NOTE = 280
+_KEY_LINES, _KEY_LINES_IN_CHINESE = "Key lines:", "要点："
+# How many bytes of key lines one note can cover.
+_BYTES_PER_NOTE = 200
 
 _PICK = """\
 You choose which sentences of an agent's thinking stay in its memory. They stand numbered between <log> tags: do not \
@@ -71,13 +77,19 @@ _CORRECTIONS = {
 }
 
 
-def build(thinking: str, strategy: Strategy, fault: Fault | None = None) -> tuple[str, str]:
+def build(
+    thinking: str, strategy: Strategy, fault: Fault | None = None, deadline: Deadline | None = None
+) -> tuple[str, str]:
     """Return the system text and the prompt. A retry only adds to the prompt's end, so the rest stays cached."""
     ask = ""
     if strategy.family == "iot":
         chinese = language_of(thinking) == "Chinese"
-        ask = _ask_for_notes(thinking, strategy, chinese=chinese)
-        system, prompt = _iot_system(strategy, chinese=chinese), f"{_wrap(_clean(thinking))}\n\n{ask}"
+        most = min(strategy.target_nodes, strategy.max_nodes)
+        key_lines = Coverage(thinking, strategy.keep, deadline).key_lines(most * _BYTES_PER_NOTE)
+        ask = _ask_for_notes(key_lines, most, chinese=chinese)
+        heading = _KEY_LINES_IN_CHINESE if chinese else _KEY_LINES
+        system = _iot_system(strategy, chinese=chinese)
+        prompt = _wrap(f"{_clean(thinking)}\n\n{heading}\n{_clean(key_lines)}") + f"\n\n{ask}"
     elif strategy.family == "pick":
         numbered = [f"[{number}] {' '.join(text.split())}" for number, text in enumerate(split(thinking), 1)]
         ask = _ASK_FOR_NUMBERS.format(count=min(max(2, round(_PICKED_SHARE * len(numbered))), _MOST_PICKED))
@@ -108,13 +120,12 @@ def _iot_system(strategy: Strategy, *, chinese: bool) -> str:
     )
 
 
-def _ask_for_notes(thinking: str, strategy: Strategy, *, chinese: bool) -> str:
-    """Ask for as many notes as the thinking's length warrants. Asked for more, a model makes some up."""
-    warranted = max(3, len(thinking.encode("utf-8", "surrogatepass")) // _BYTES_PER_NOTE)
-    names = [name for name in ("support", "decision", "rejected") if name not in strategy.folds]
-    labels = [nodes.label_text(name, chinese=chinese) for name in names]
-    count = min(warranted, strategy.target_nodes, strategy.max_nodes)
-    return (_ASK_IN_CHINESE if chinese else _ASK_FOR_NOTES).format(*labels, count=count)
+def _ask_for_notes(key_lines: str, most: int, *, chinese: bool) -> str:
+    """Ask for as many notes as the key lines warrant. Asked for more, a model makes some up."""
+    by_size = math.ceil(2 * len(key_lines.encode("utf-8", "surrogatepass")) / _BYTES_PER_NOTE)
+    count = min(max(2, min(by_size, key_lines.count("\n") + 1)), most)
+    label = nodes.label_text("support", chinese=chinese)
+    return (_ASK_IN_CHINESE if chinese else _ASK_FOR_NOTES).format(label=label, count=count)
 
 
 def _clean(thinking: str) -> str:

@@ -63,19 +63,21 @@ def _lost_from_sample(run: StrategyRun, outcome: Outcome) -> str | None:
     """Say which of the sample's facts a rewrite lost. A preset or a chain may be meant to lose them."""
     if not outcome.text or outcome.reason or (run.strategy_id or "").startswith(("custom", "chain")):
         return None
-    added = outcome.added.split("\n")
-    own = [set(terms(line)) for line in outcome.text.split("\n") if not any(one and one in line for one in added)]
-    lost = [
-        name
-        for name, wordings in _SAMPLE_FACTS.items()
-        if not any(line.issuperset(terms(wording)) for line in own for wording in wordings)
-    ]
+    lines, added = outcome.text.split("\n"), outcome.added.split("\n")
+    own = [line for line in lines if not any(one and one in line for one in added)]
+    # A node that gave way to the thinking's own sentence, for lack of room, was not left out by the rewriter.
+    own += [line for attempt in run.attempts for line in (attempt.text or "").split("\n")]
+    lost = [name for name, ways in _SAMPLE_FACTS.items() if not (_holds(lines, ways) and _holds(own, ways))]
     if not lost:
         return None
     if run.strategy_id == "distill":
         return f"The rewrite lacks the sample's {' and '.join(lost)}. Raise strategies.distill.keep."
     mended = " Pith added what was missing, word for word." if outcome.added else ""
     return f"The rewriter left out the sample's {' and '.join(lost)}.{mended} Try a stronger one, or choose distill."
+
+
+def _holds(lines: list[str], wordings: tuple[str, ...]) -> bool:
+    return any(set(terms(line)).issuperset(terms(wording)) for line in lines for wording in wordings)
 
 
 def _check_rewriter(service: Service, run: StrategyRun) -> tuple[Check, list[Event]]:
