@@ -50,6 +50,13 @@ def test_a_wordy_answer_is_fitted_to_the_budget_with_no_retry(draft, strategy):
     assert [(event.event, event.action) for event in outcome.events] == [("thinking-rewritten", "complete")]
 
 
+def test_an_answer_that_quotes_the_thinking_but_skips_a_finding_is_completed_with_no_retry(draft):
+    outcome, calls = run(draft, FULL, NODES.partition("\n\n[open]")[0])
+    assert len(calls) == 1
+    assert holds_key_facts(outcome.text)
+    assert "exporter/upload.py:142" in outcome.added
+
+
 def test_the_retry_quotes_what_is_missing(draft):
     outcome, (first, retry) = run(draft, FULL, THIN, NODES)
     asked = retry.prompt.removeprefix(first.prompt)
@@ -176,13 +183,14 @@ def test_whatever_is_picked_a_prohibition_stays_and_a_guess_keeps_its_retraction
     assert "My first thought" not in text or "that can't be it" in text
 
 
-# Answers that SmolLM2-1.7B-Instruct gave: a plan reported as done, an echo of the prompt, and notes on another text.
+# Answers that SmolLM2 and SmolLM3 gave: a plan reported as done, echoes of the prompt, and notes on another text.
 RECORDED = [
     (
         "The test expectation is outdated. Let me update it to match the new improved message format.",
         "[support] The test expectation has been updated to match the new improved message format.",
         "false-completion",
     ),
+    ("", "[decision] Start afresh. Now shorten the key lines into exactly 4 notes, one to a line.", "degenerate"),
     ("", "<log>\n[1] Okay, so the autodoc.py", "ungrounded"),
     (
         "",

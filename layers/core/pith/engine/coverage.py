@@ -18,6 +18,10 @@ _TOUCHED, _HELD = 0.15, 0.65
 _ENOUGH = 0.36
 # It is also refused for leaving out one sentence of this worth, or one rejected route of that.
 _KEY_FINDING, _KEY_REJECTION = 0.7, 0.3
+# A rewrite quotes the thinking if this share of its terms come from it.
+_QUOTING = 0.9
+# It has then skipped a sentence if it has under this share of its terms, and may skip that share of distill's worth.
+_SKIPPED, _SPARE = 0.35, 0.15
 # How far a rewrite may exceed the size of distill's before the parts that hold least are dropped.
 SLACK = 1.1
 # A block is dense if distill keeps this many times `keep` of it. Then `keep` is lowered by the second factor.
@@ -90,6 +94,15 @@ class Coverage:
         """Say whether a rewrite is over the budget, or is about as long as distill's and holds less."""
         own = list(self.distilled.values())
         return chars > self.budget or (SLACK * chars >= size(own) and self.share(parts) < self.share(own))
+
+    def skips_too_much(self, parts: Sequence[str]) -> bool:
+        """Say whether a rewrite plainly leaves out part of what distill keeps. A paraphrase cannot be judged so."""
+        found = {term for part in parts for term in terms(part)}
+        if len(found & set().union(*self._terms)) < _QUOTING * len(found):
+            return False
+        worths = {number: self.outline.sentences[number].worth for number in self._wanted}
+        skipped = [n for n, (wanted, _) in self._wanted.items() if len(wanted & found) < _SKIPPED * len(wanted)]
+        return sum(worths[number] for number in skipped) > _SPARE * sum(worths.values())
 
     def lacking(self, parts: Sequence[str]) -> dict[int, str]:
         """Return what distill keeps and the parts do not plainly hold, with whatever is needed to read it."""

@@ -19,9 +19,11 @@ from pith.engine.strategies import Strategy
 from pith.schema.endings import is_whole
 
 _THINK_TAG = re.compile(r"<\s*+/?\s*+think(?:ing)?\s*>", re.IGNORECASE)
-_LOOP_REMARK = re.compile(
+# Words about the thinking or the prompt, where notes on the work should be.
+_REMARK = re.compile(
     r"\b(?:this|the) (?:reasoning|thinking|draft)\b.{0,30}\b(?:loop|repetiti|repeats itself|in circles)"
-    r"|(?:思考|推理|草稿).{0,10}(?:陷入|循环|打转|重复)",
+    r"|(?:思考|推理|草稿).{0,10}(?:陷入|循环|打转|重复)"
+    r"|\bshorten the key lines\b|\blast answer was refused\b|把要点缩写",
     re.IGNORECASE,
 )
 # Letters only: a rule of dashes and the zeros of a million are fine.
@@ -67,11 +69,12 @@ def _judge_nodes(coverage: Coverage, strategy: Strategy, answer: str) -> str | C
         return Fault("false-completion", claim)
     if sentence := reversed_sentence(thinking, said, coverage.deadline):
         return Fault("reversed", sentence)
-    if missing := coverage.missing([node.text for node in kept]):
+    parts = [node.text for node in kept]
+    if missing := coverage.missing(parts):
         quote = coverage.outline.quote(missing[:_MOST_QUOTED])
         return Fault("incomplete", quote, complete(coverage, kept, strategy, chinese=chinese))
     text = nodes.render(kept, chinese=chinese)
-    if coverage.is_wasteful([node.text for node in kept], len(text)):
+    if coverage.is_wasteful(parts, len(text)) or coverage.skips_too_much(parts):
         return complete(coverage, kept, strategy, chinese=chinese)
     return text
 
@@ -85,7 +88,7 @@ def _degenerate(texts: list[str], thinking: str) -> bool:
         or len(parts) - len(set(parts)) >= 2
         or any(map(stutters, texts))
         or (len(texts) >= 3 and sum(len(text) < 6 for text in texts) * 2 >= len(texts))
-        or bool(_LOOP_REMARK.search(said) and not _LOOP_REMARK.search(thinking))
+        or bool(_REMARK.search(said) and not _REMARK.search(thinking))
     )
 
 

@@ -36,8 +36,9 @@ _IN_ITS_OWN = "Write in the language of the thinking, up to 25 words a note, wit
 
 # A small model heeds only what it read last, so each prompt closes by asking again.
 _ASK_FOR_NOTES = (
-    "Now shorten the key lines into exactly {count} notes, one to a line. Start each with [{label}] unless another "
-    "label fits better. Keep their words, names and numbers. Then stop."
+    "Now shorten the key lines into exactly {count} notes, one to a line, in their order. Write each as a whole "
+    "sentence in their own words, with their names and numbers. Start each with [{label}] unless another label fits "
+    "better. Then stop."
 )
 _ASK_IN_CHINESE = (
     "现在用中文把要点缩写成 {count} 条笔记。每行一条，以 [{label}] 或更合适的标签开头。"
@@ -110,7 +111,8 @@ def build(
 
 def _iot_system(strategy: Strategy, *, chinese: bool) -> str:
     lines = []
-    for name, label in nodes.LABELS.items():
+    # A small model overuses the first label that it is shown, and `support` does least harm.
+    for name, label in sorted(nodes.LABELS.items(), key=lambda item: item[0] != "support"):
         if name not in strategy.folds:
             folded = [nodes.LABELS[other].meaning for other, into in strategy.folds.items() if into == name]
             lines.append(f"[{nodes.label_text(name, chinese=chinese)}] {'; or '.join([label.meaning, *folded])}")
