@@ -191,6 +191,7 @@ RECORDED = [
         "false-completion",
     ),
     ("", "[decision] Start afresh. Now shorten the key lines into exactly 4 notes, one to a line.", "degenerate"),
+    ("", "[rejected] The key lines are too long; they need to be shortened.", "degenerate"),
     ("", "<log>\n[1] Okay, so the autodoc.py", "ungrounded"),
     (
         "",

@@ -23,7 +23,7 @@ _THINK_TAG = re.compile(r"<\s*+/?\s*+think(?:ing)?\s*>", re.IGNORECASE)
 _REMARK = re.compile(
     r"\b(?:this|the) (?:reasoning|thinking|draft)\b.{0,30}\b(?:loop|repetiti|repeats itself|in circles)"
     r"|(?:思考|推理|草稿).{0,10}(?:陷入|循环|打转|重复)"
-    r"|\bshorten the key lines\b|\blast answer was refused\b|把要点缩写",
+    r"|\bthe key lines\b|\blast answer was refused\b|把要点缩写",
     re.IGNORECASE,
 )
 # Letters only: a rule of dashes and the zeros of a million are fine.
