@@ -76,6 +76,9 @@ class Model:
             "temperature": call["temperature"],
             "max_tokens": min(call["maxTokens"], options.max_tokens),
         }
+        if (schema := call.get("answerSchema")) and not options.plain:
+            body["messages"][-1]["content"] += f" {schema['description']}"
+            body["response_format"] = {"type": "json_schema", "json_schema": {"name": "notes", "schema": schema}}
         key = _digest(json.dumps(body))
         if key in self._saved or not options.url:
             return self._saved.get(key)
@@ -190,6 +193,7 @@ def main() -> None:
     parser.add_argument("--blocks", type=Path, default=BLOCKS, help="a file with the id of one block to a line")
     parser.add_argument("--weights", type=Path, help="distill's held-out weights, from benchmarks.rewriter.weights")
     parser.add_argument("--fallback", choices=("original", "distill"), default="original")
+    parser.add_argument("--plain", action="store_true", help="do not ask for structured output")
     parser.add_argument("--parallel", type=int, default=4, help="calls at a time")
     parser.add_argument("--max-tokens", type=int, default=500, help="cuts short an answer that runs away")
     options = parser.parse_args()

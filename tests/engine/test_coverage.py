@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from pith.base.shipped_files import sample_thinking
 from pith.distill.distill import distill
+from pith.engine import nodes
 from pith.engine.engine import first_call, step
 from pith.engine.negations import reversed_sentence
 from pith.engine.strategies import BUILT_IN
@@ -55,6 +56,17 @@ def test_an_answer_that_quotes_the_thinking_but_skips_a_finding_is_completed_wit
     assert len(calls) == 1
     assert holds_key_facts(outcome.text)
     assert "exporter/upload.py:142" in outcome.added
+
+
+def test_a_structured_note_may_repeat_its_label_or_span_lines():
+    answer = '```json\n{"notes": [{"label": "反对", "note": "[反对] 连接池\\n没有耗尽"}]}\n```'
+    assert nodes.parse(answer) == [nodes.Node("rejected", "连接池 没有耗尽")]
+
+
+@pytest.mark.parametrize("form", ['{"notes": [{"label": "support", "note": "%s"', '[{"text": "%s"}]'])
+def test_json_of_another_shape_never_reaches_the_history(draft, form):
+    outcome, calls = run(draft, FULL, form % NODES.replace("\n", " "), NODES)
+    assert (outcome.text, len(calls)) == (NODES, 2)
 
 
 def test_the_retry_quotes_what_is_missing(draft):

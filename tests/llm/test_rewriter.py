@@ -114,7 +114,37 @@ def test_refused_parameters_are_adapted(model, api, draft):
         NODES,
     )
     assert rewrite(api, draft)["status"] == "replaced"
-    assert model.requests[-1].body.keys() == {"model", "messages", "max_completion_tokens", "reasoning_effort"}
+    assert model.requests[-1].body.keys() == {
+        "model",
+        "messages",
+        "max_completion_tokens",
+        "reasoning_effort",
+        "response_format",
+    }
+
+
+def test_notes_are_asked_for_and_read_as_structured_output(model, api, draft):
+    pairs = [node[1:].split("] ") for node in NODES.split("\n\n")]
+    model.script(json.dumps({"notes": [{"label": label, "note": note} for label, note in pairs]}))
+    assert rewrite(api, draft)["text"] == NODES
+    (request,) = model.requests
+    notes = request.body["response_format"]["json_schema"]["schema"]["properties"]["notes"]
+    assert f"exactly {notes['maxItems']} notes" in request.body["messages"][-1]["content"]
+    assert "rejected" in notes["items"]["properties"]["label"]["enum"]
+
+
+@pytest.mark.parametrize(
+    "message", ["This response_format type is unavailable now", "json_schema is not supported", "Invalid argument"]
+)
+def test_a_route_without_structured_output_is_asked_for_text_from_then_on(model, api, draft, message):
+    model.script(lambda request: error(400, message) if "response_format" in request.body else NODES)
+    assert rewrite(api, draft)["text"] == NODES
+    model.requests.clear()
+    assert rewrite(api, draft, "s2")["text"] == NODES
+    (request,) = model.requests
+    assert "JSON" not in request.body["messages"][-1]["content"]
+    assert request.body["reasoning_effort"] == "none"
+    assert not api.events("thinking-effort-fallback")
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ It keeps no state. A caller that runs the model itself sends all its attempts ea
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pith.base.deadline import Deadline
 from pith.base.ids import digest
@@ -16,6 +16,9 @@ from pith.engine.loops import is_looping
 from pith.engine.strategies import Strategy
 from pith.schema.events import Event, Shape
 from pith.schema.wire import Attempt, Call
+
+if TYPE_CHECKING:
+    from pith.engine.prompts import Request
 
 # Only two answers are judged. The rest allow for answers to calls that a change of settings made stale.
 MAX_ATTEMPTS = 5
@@ -76,7 +79,7 @@ def first_call(thinking: str, strategy: Strategy) -> Call:
     """Return a strategy's first model call, whether or not the thinking is within its limits."""
     from pith.engine import prompts
 
-    return _call(strategy, *prompts.build(thinking, strategy), None)
+    return _call(strategy, prompts.build(thinking, strategy), None)
 
 
 def _without_model(thinking: str, strategy: Strategy, reason: str, deadline: Deadline | None) -> Outcome:
@@ -102,7 +105,7 @@ def _with_model(
 
     fault: Fault | None = None
     while True:
-        call = _call(strategy, *prompts.build(thinking, strategy, fault, deadline), fault.reason if fault else None)
+        call = _call(strategy, prompts.build(thinking, strategy, fault, deadline), fault.reason if fault else None)
         attempt = next((one for one in unjudged if one.call_id == call.id), None)
         if attempt is None:
             return call if len(attempts) < MAX_ATTEMPTS else end(Outcome("failed", "stale-answer"))
@@ -156,15 +159,15 @@ def _use(thinking: str, strategy: Strategy, answer: Completion) -> Outcome:
     return replace(outcome, added=answer.added, detail=_COMPLETED) if outcome.text and answer.added else outcome
 
 
-def _call(strategy: Strategy, system: str, prompt: str, refused_for: str | None) -> Call:
+def _call(strategy: Strategy, request: "Request", refused_for: str | None) -> Call:
     temperature = strategy.temperature
     if refused_for:
         temperature = min(temperature, max(0.05, temperature / 2))
     # Some models ignore the switch for thinking, and spend the limit on it.
     max_tokens = strategy.max_tokens + (THINKING_TOKENS if refused_for == "truncated" else 0)
     # The strategy is part of the id, so that no answer is judged by other settings than it was asked under.
-    call_id = digest(system, prompt, repr(strategy))[:32]
-    return Call(id=call_id, system=system, prompt=prompt, max_tokens=max_tokens, temperature=temperature)
+    call_id = digest(request.system, request.prompt, repr(strategy))[:32]
+    return Call(id=call_id, max_tokens=max_tokens, temperature=temperature, **request._asdict())
 
 
 def _about(attempt: Attempt, event: str, **fields: object) -> Event:

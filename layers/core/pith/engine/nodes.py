@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from pydantic import BaseModel, ValidationError
+
 from pith.engine.strategies import Strategy
 
 MERGED_FACT_CHARS = 240
@@ -36,6 +38,7 @@ _BY_WORD = {word: name for name, label in LABELS.items() for word in (name, labe
 _RANK = {name: rank for rank, name in enumerate(LABELS)}
 
 _FENCE = re.compile(r"\A```[^\n]*\n(.*?)\n?```\Z", re.DOTALL)
+_JSON = re.compile(r'\[?\s*\{\s*"')
 _HEADING = re.compile(r"\A(?:条目|输出|结果|items|nodes|output|result)\s*[:：]\s*", re.IGNORECASE)
 _BULLET = re.compile(r"(?:[-*+]\s+|[•·]\s*|\d{1,2}(?:[.)]\s+|[、）]\s*|\.(?=[\[【])))")
 _BRACKETED = re.compile(r"(?:\*\*)?[\[【［]\s*([^\W\d_][^\W\d]{1,15}(?:-[a-z]+)?)\s*[\]】］](?:\*\*)?\s*[:：]?\s*")
@@ -49,11 +52,28 @@ class Node:
     text: str
 
 
+class _Note(BaseModel):
+    label: str
+    note: str
+
+
+class _Notes(BaseModel):
+    """An answer in structured output."""
+
+    notes: list[_Note]
+
+
 def parse(answer: str) -> list[Node]:
     """Read the nodes. A line with no label continues the node before it, or becomes a fact if it is the first."""
     body = answer.strip()
     if fenced := _FENCE.match(body):
         body = fenced[1].strip()
+    if _JSON.match(body):
+        try:
+            notes = _Notes.model_validate_json(body).notes
+        except ValidationError:
+            return []
+        body = "\n".join(f"[{one.label}] {split_label(one.note.strip())[1]}" for one in notes)
     nodes: list[tuple[str, list[str]]] = []
     for line in _HEADING.sub("", body).splitlines():
         line = line.strip()

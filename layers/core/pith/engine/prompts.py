@@ -2,6 +2,7 @@
 
 import math
 import re
+from typing import Any, NamedTuple
 
 from pith.base.deadline import Deadline
 from pith.engine import nodes
@@ -44,6 +45,8 @@ _ASK_IN_CHINESE = (
     "现在用中文把要点缩写成 {count} 条笔记。每行一条，以 [{label}] 或更合适的标签开头。"
     "沿用原文的措辞、名称和数字，写完即止。"
 )
+_ASK_FOR_JSON = 'Give them as JSON: {"notes": [{"label", "note"}]}.'
+_ASK_FOR_JSON_IN_CHINESE = '用 JSON 给出：{"notes": [{"label", "note"}]}。'
 _KEY_LINES, _KEY_LINES_IN_CHINESE = "Key lines:", "要点："
 # How many bytes of key lines one note can cover.
 _BYTES_PER_NOTE = 200
@@ -78,16 +81,22 @@ _CORRECTIONS = {
 }
 
 
-def build(
-    thinking: str, strategy: Strategy, fault: Fault | None = None, deadline: Deadline | None = None
-) -> tuple[str, str]:
-    """Return the system text and the prompt. A retry only adds to the prompt's end, so the rest stays cached."""
-    ask = ""
+class Request(NamedTuple):
+    system: str
+    prompt: str
+    answer_schema: dict[str, Any] | None
+
+
+def build(thinking: str, strategy: Strategy, fault: Fault | None = None, deadline: Deadline | None = None) -> Request:
+    """Return what to ask the rewriter. A retry only adds to the prompt's end, so the rest stays cached."""
+    ask, schema = "", None
     if strategy.family == "iot":
         chinese = language_of(thinking) == "Chinese"
         most = min(strategy.target_nodes, strategy.max_nodes)
         key_lines = Coverage(thinking, strategy.keep, deadline).key_lines(most * _BYTES_PER_NOTE)
-        ask = _ask_for_notes(key_lines, most, chinese=chinese)
+        count, label = _note_count(key_lines, most), nodes.label_text("support", chinese=chinese)
+        ask = (_ASK_IN_CHINESE if chinese else _ASK_FOR_NOTES).format(label=label, count=count)
+        schema = _notes_schema(strategy, count, chinese=chinese)
         heading = _KEY_LINES_IN_CHINESE if chinese else _KEY_LINES
         system = _iot_system(strategy, chinese=chinese)
         prompt = _wrap(f"{_clean(thinking)}\n\n{heading}\n{_clean(key_lines)}") + f"\n\n{ask}"
@@ -106,7 +115,7 @@ def build(
             f"\n\nYour last answer was refused ({fault.reason}): it {_CORRECTIONS[fault.reason].format(quote=quote)}"
         )
         prompt += f" Start afresh. {ask}".rstrip()
-    return system, prompt
+    return Request(system, prompt, schema)
 
 
 def _iot_system(strategy: Strategy, *, chinese: bool) -> str:
@@ -122,12 +131,20 @@ def _iot_system(strategy: Strategy, *, chinese: bool) -> str:
     )
 
 
-def _ask_for_notes(key_lines: str, most: int, *, chinese: bool) -> str:
-    """Ask for as many notes as the key lines warrant. Asked for more, a model makes some up."""
+def _note_count(key_lines: str, most: int) -> int:
+    """Return as many notes as the key lines warrant. Asked for more, a model makes some up."""
     by_size = math.ceil(2 * len(key_lines.encode("utf-8", "surrogatepass")) / _BYTES_PER_NOTE)
-    count = min(max(2, min(by_size, key_lines.count("\n") + 1)), most)
-    label = nodes.label_text("support", chinese=chinese)
-    return (_ASK_IN_CHINESE if chinese else _ASK_FOR_NOTES).format(label=label, count=count)
+    return min(max(2, min(by_size, key_lines.count("\n") + 1)), most)
+
+
+def _notes_schema(strategy: Strategy, count: int, *, chinese: bool) -> dict[str, Any]:
+    def exactly(**fields: object) -> dict[str, Any]:
+        return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+    labels = [nodes.label_text(name, chinese=chinese) for name in nodes.LABELS if name not in strategy.folds]
+    note = exactly(label={"type": "string", "enum": labels}, note={"type": "string"})
+    notes = {"type": "array", "minItems": count, "maxItems": count, "items": note}
+    return exactly(notes=notes) | {"description": _ASK_FOR_JSON_IN_CHINESE if chinese else _ASK_FOR_JSON}
 
 
 def _clean(thinking: str) -> str:

@@ -11,8 +11,8 @@ from pith.schema.wire import Call
 # The effort with which a request leaves the field out.
 OMITTED = "omitted"
 # The fields that a route may refuse, in the order in which its error message is searched for them. The request then
-# uses max_completion_tokens, leaves out the temperature, or adds no room for thinking to max_tokens.
-QUIRKS = ("max_completion_tokens", "temperature", "max_tokens")
+# uses max_completion_tokens, leaves out the temperature, adds no room for thinking to max_tokens, or asks for text.
+QUIRKS = ("max_completion_tokens", "temperature", "max_tokens", "response_format")
 
 _DISABLED = {"thinking": {"type": "disabled"}}
 # Each provider has its own switch for thinking, and most ignore the others' in silence.
@@ -41,6 +41,12 @@ def openai_request(
     }
     if "temperature" not in quirks:
         body["temperature"] = call.temperature
+    if (schema := call.answer_schema) and "response_format" not in quirks:
+        body["messages"][-1]["content"] += f" {schema['description']}"
+        body["response_format"] = {
+            "type": "json_schema",
+            "json_schema": {"name": "notes", "strict": True, "schema": schema},
+        }
     if effort == "off":
         body |= _THINKING_OFF.get(provider, {"reasoning_effort": "none"})
     elif effort != OMITTED:

@@ -33,6 +33,7 @@ _MAX_WAITS = 3
 _BUSY = {429, 503, 529}
 # 1210 is GLM's code for a parameter that it does not take.
 _ABOUT_EFFORT = re.compile(r"reason|think|effort|output_config|思考|:1210 ", re.IGNORECASE)
+_ABOUT_SCHEMA = re.compile(r"schema|structured output|response format|json mode")
 _NOT_NEGOTIABLE = ("rewriter-key", "rewriter-aws", "rewriter-balance", "rewriter-model")
 
 
@@ -82,9 +83,10 @@ class Rewriter:
     ) -> tuple[Answer | Refusal, str]:
         """Repeat the call with less and less of what the route refuses. Return the result and the effort used."""
         route = Key("effort", digest(self._environment.rewriter_protocol, self._base, self.model, requested))
-        ladder = ["off", "low", OMITTED] if requested == "auto" else list(dict.fromkeys([requested, OMITTED]))
-        known = self._remembered(route, ladder) or _Accepted(effort=ladder[0], quirks=[], t=0)
-        ladder, quirks = ladder[ladder.index(known.effort) :], list(known.quirks)
+        efforts = ["off", "low", OMITTED] if requested == "auto" else list(dict.fromkeys([requested, OMITTED]))
+        known = self._remembered(route, efforts) or _Accepted(effort=efforts[0], quirks=[], t=0)
+        ladder, quirks = efforts[efforts.index(known.effort) :], list(known.quirks)
+        is_structured = call.answer_schema and self._environment.rewriter_protocol == "openai"
         report = partial(Event, provider=self.provider, model=self.model)
         steps: list[Event] = []
         while True:
@@ -100,6 +102,7 @@ class Rewriter:
             if status not in (200, 400, 422) or cause in _NOT_NEGOTIABLE:
                 return result, ladder[0]
             named = result.message.replace("maximum tokens", "max_tokens")  # Bedrock's words for it
+            named = _ABOUT_SCHEMA.sub("response_format", named)
             if quirk := next((name for name in QUIRKS if name in named and name not in quirks), None):
                 quirks.append(quirk)
             # Gemini refuses an effort with only "Request contains an invalid argument".
@@ -107,6 +110,10 @@ class Rewriter:
                 refused = ladder.pop(0)
                 name = "thinking-effort-fallback"
                 steps.append(report(event=name, requested=refused, effort=ladder[0], code=result.code))
+            # No effort helped and the route names no cause, so try them again without structured output.
+            elif is_structured and "response_format" not in quirks and not about_effort and cause == "rewriter-request":
+                quirks.append("response_format")
+                ladder, steps = efforts[efforts.index(known.effort) :], []
             else:
                 if about_effort:
                     name = "thinking-effort-unsupported"

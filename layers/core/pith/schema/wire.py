@@ -41,6 +41,8 @@ class Call(Record):
     max_tokens: int
     temperature: float
     effort: str | None = optional()
+    # For a server with structured output. Its `description` then goes at the end of the prompt.
+    answer_schema: dict[str, Any] | None = optional()
 
 
 class Attempt(Model):

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from pith.base.errors import PithError
 from pith.base.shipped_files import sample_thinking
+from pith.engine import nodes
 from pith.engine.engine import Outcome
 from pith.engine.terms import terms
 from pith.schema.events import Event
@@ -66,7 +67,7 @@ def _lost_from_sample(run: StrategyRun, outcome: Outcome) -> str | None:
     lines, added = outcome.text.split("\n"), outcome.added.split("\n")
     own = [line for line in lines if not any(one and one in line for one in added)]
     # A node that gave way to the thinking's own sentence, for lack of room, was not left out by the rewriter.
-    own += [line for attempt in run.attempts for line in (attempt.text or "").split("\n")]
+    own += [node.text for attempt in run.attempts for node in nodes.parse(attempt.text or "")]
     lost = [name for name, ways in _SAMPLE_FACTS.items() if not (_holds(lines, ways) and _holds(own, ways))]
     if not lost:
         return None
