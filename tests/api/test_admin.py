@@ -121,7 +121,10 @@ def test_the_prompt_shown_is_the_prompt_sent(model, api):
     shown = api.ok("POST", "/v1/strategies/prompt", {"strategy": "iot-balanced", "text": CHINESE})
     api.rewrite(CHINESE, strategy="iot-balanced")
     sent = model.requests[0].body
-    assert [message["content"] for message in sent["messages"]] == [shown["call"]["system"], shown["call"]["prompt"]]
+    call, schema = shown["call"], sent["response_format"]["json_schema"]["schema"]
+    assert schema == call["answerSchema"]
+    prompt = f"{call['prompt']} {schema['description']}"
+    assert [message["content"] for message in sent["messages"]] == [call["system"], prompt]
     assert shown["limits"]["maxTokens"] == sent["max_tokens"] == 900
 
 
