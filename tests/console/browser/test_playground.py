@@ -19,8 +19,8 @@ def test_strategies_are_compared_with_the_prompt_that_was_really_sent(console, a
     assert distilled.get_by_role("group", name="Rewrite").text_content() == api.rewrite(draft, dryRun=True)["text"]
     expect(noded.get_by_role("group", name="Rewrite")).to_contain_text("retry only the failed part.")
     noded.get_by_text("The exact prompt").click()
-    shown = [noded.get_by_role("group", name=name).text_content() for name in ("System", "User")]
-    assert shown == [message["content"] for message in model.requests[0].body["messages"]]
+    system, *user = [noded.get_by_role("group", name=name).text_content() for name in ("System", "User", "Added")]
+    assert [system, " ".join(user)] == [message["content"] for message in model.requests[0].body["messages"]]
     assert api.ok("GET", "/v1/sessions")["items"] == []
     assert api.ok("GET", "/v1/stats")["totals"]["blocks"] == 0
 

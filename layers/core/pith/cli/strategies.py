@@ -37,6 +37,8 @@ def show(
         print_json(op, indent=None)
     call = info.get("call")
     print(f"\n--- system ---\n{call['system']}\n\n--- prompt ---\n{call['prompt']}" if call else "It sends no prompt.")
+    if call and (schema := call.get("answerSchema")):
+        print(f"\n--- added where the server has structured output ---\n{schema['description']}")
     return None
 
 

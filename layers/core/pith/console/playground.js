@@ -173,8 +173,9 @@ function compared(original, rewrite, isNarrow) {
 
 function promptDetails({ call, ops, limits }) {
   const numbers = Object.entries(limits).map(([name, value]) => `${name} ${value}`);
+  const added = call?.answerSchema && h("div.code", null, pane(t("play.structured"), call.answerSchema.description));
   const content = call
-    ? h("div.pair.code", null, pane(t("play.system"), call.system), pane(t("play.user"), call.prompt))
+    ? [h("div.pair.code", null, pane(t("play.system"), call.system), pane(t("play.user"), call.prompt)), added]
     : [h("p.hint", null, t("play.noPrompt")), ops && h("div.code", null, pane(t("chains.ops"), JSON.stringify(ops)))];
   const summary = h("summary", null, t(call ? "play.prompt" : "play.rules"));
   return h(
