@@ -41,20 +41,21 @@ def main() -> None:
     options = parser.parse_args()
     blocks = {block["id"]: block for block in corpus.blocks(options.corpus)}
     verdicts: dict[str, Counter[str]] = defaultdict(Counter)
-    fitted: Counter[str] = Counter()
+    completed: Counter[str] = Counter()
     for row in read_rows(PARAPHRASES):
         block = blocks[row["id"]]
         with weights.without(block["source"], options.weights):
             for name, nodes in variants(row):
                 judged = judge(block["text"], BUILT_IN["iot-full"], "\n".join(nodes), "stop", None)
                 verdicts[name][judged.reason if isinstance(judged, Fault) else "passed"] += 1
-                fitted[name] += isinstance(judged, Completion)
+                completed[name] += isinstance(judged, Completion)
                 if options.explain and name == "faithful" and isinstance(judged, Fault):
                     print(row["id"], judged.reason, repr(judged.quote[:200]))
-    print("| rewrite | count | passed | of those, fitted to the budget | refused as |\n|---|---|---|---|---|")
+    print("| rewrite | count | passed | of those, completed | refused as |\n|---|---|---|---|---|")
     for name, counts in verdicts.items():
         reasons = ", ".join(f"{count} `{reason}`" for reason, count in counts.most_common() if reason != "passed")
-        print(f"| {name} | {counts.total()} | {counts['passed'] / counts.total():.2f} | {fitted[name]} | {reasons} |")
+        passed = counts["passed"] / counts.total()
+        print(f"| {name} | {counts.total()} | {passed:.2f} | {completed[name]} | {reasons} |")
 
 
 if __name__ == "__main__":

@@ -54,8 +54,8 @@ class Coverage:
 
     def key_lines(self, room: int) -> str:
         """Quote the most valuable of what distill keeps, in its order and in about `room` bytes."""
-        sentences, chosen = self.outline.sentences, list[int]()
-        for number in sorted(self.distilled, key=lambda n: (not sentences[n].prohibition, -sentences[n].worth)):
+        chosen = []
+        for number in self._by_value(self.distilled):
             if room > 0:
                 chosen.append(number)
                 room -= len(self.distilled[number].encode("utf-8", "surrogatepass"))
@@ -88,7 +88,7 @@ class Coverage:
                 missing.add(number)
         if missing or self.share(parts) < _ENOUGH:
             missing.update(self.lacking(parts))
-        return sorted(missing, key=lambda number: (not sentences[number].prohibition, -sentences[number].worth, number))
+        return self._by_value(missing)
 
     def is_wasteful(self, parts: Sequence[str], chars: int) -> bool:
         """Say whether a rewrite is over the budget, or is about as long as distill's and holds less."""
@@ -117,6 +117,11 @@ class Coverage:
     @cached_property
     def _wanted(self) -> dict[int, tuple[set[str], bool]]:
         return {number: (set(terms(text)), denies(text, plainly=True)) for number, text in self.distilled.items()}
+
+    def _by_value(self, numbers: Iterable[int]) -> list[int]:
+        """Sort sentences with prohibitions first, and then by worth."""
+        sentences = self.outline.sentences
+        return sorted(numbers, key=lambda number: (not sentences[number].prohibition, -sentences[number].worth, number))
 
     def _credits(self, parts: Sequence[str]) -> list[float]:
         found = {term for part in parts for term in terms(part)}
