@@ -23,6 +23,7 @@ REASONS = {
     "signed": "The provider signs this reasoning, so it must not be changed.",
     "no-recall": "The agent has no way to get cut text back. Give it the pith_recall tool, or set recall to shell.",
     "recalled": "The agent recalled this text, so it is passed whole.",
+    "secret": "The text holds a secret, so it goes to the model as it is, and is not stored.",
     "nothing-to-cut": "The tool result holds nothing that is safe to cut.",
     "not-shorter": "The rewrite was no shorter than the block.",
     "not-different": "The rewrite was the same as the block.",

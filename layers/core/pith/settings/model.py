@@ -60,6 +60,7 @@ class Settings(Model):
     enabled: StrictBool = True
     strategy: StrategyId = "distill"
     results: ResultStrategyId = "off"
+    line_numbers: Literal["thin", "keep"] = "thin"
     strategies: dict[Name, Limits] = Field(default={})
     custom_text: str = ""
     preset_accept: Literal["different", "shorter"] = "different"
