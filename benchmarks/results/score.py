@@ -52,17 +52,20 @@ def changed(message: Json, **fields: str) -> Json:
     return {key: value for key, value in message.items() if key != "rendered"} | fields
 
 
-def requests(session: Json, terms: Terms, *, thinking: bool) -> Iterator[tuple[list[Json], list[Json], Json]]:
-    """Give each step's history, that history as it is sent, and the answer."""
+def requests(session: Json, terms: Terms, thinking: str) -> Iterator[tuple[list[Json], list[Json], Json]]:
+    """Give each step's history, that history as it is sent, and the answer. Thinking is shortened "now" or "at a fold"."""
     raw = session["messages"]
     messages = session.setdefault("read", None) or read_messages(raw)
     session["read"] = messages
-    sent = [
-        changed(message, reasoning_content=shortened(message["reasoning_content"]))
-        if thinking and message.get("reasoning_content")
-        else message
-        for message in raw
-    ]
+    sent = list(raw)
+
+    def shorten_thinking(start: int, stop: int) -> None:
+        for place in range(start, stop):
+            if text := raw[place].get("reasoning_content"):
+                sent[place] = changed(raw[place], reasoning_content=shortened(text))
+
+    if thinking == "now":
+        shorten_thinking(0, len(raw))
     recorded: dict[str, Sent] = {}
     for index, answer in enumerate(raw):
         if index and answer["role"] == "assistant":
@@ -73,13 +76,16 @@ def requests(session: Json, terms: Terms, *, thinking: bool) -> Iterator[tuple[l
                 sent[places[change.key]] = changed(
                     raw[places[change.key]], content=change.sent.text or change.block.text
                 )
+            if made.fold and thinking == "at a fold":
+                shorten_thinking(places[made.fold[0].key], index)
             yield raw[:index], sent[:index], answer
 
 
 def score(wire: Any, session: Json, mode: str, card: str, *, thinking: bool = True) -> Any:
     prices = wire.CARDS[card]
     scored = wire.Session(prices)
-    for history, sent, answer in requests(session, Terms(mode, "tool", prices.hit, prices.miss), thinking=thinking):
+    when = "never" if not thinking else "at a fold" if (mode, card) == ("fold", "deepseek") else "now"
+    for history, sent, answer in requests(session, Terms(mode, "tool", prices.hit, prices.miss), when):
         scored.step(history, sent, [], answer)
     return scored
 

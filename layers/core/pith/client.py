@@ -76,6 +76,7 @@ class Client:
         recall: Literal["tool", "shell"] | None = None,
         fold: bool = False,
         keep: Sequence[Sequence[int]] | None = None,
+        sent: str | None = None,
     ) -> Rewrite:
         """Shorten one block of thinking, or one tool result.
 
@@ -101,6 +102,7 @@ class Client:
             "recall": recall,
             "fold": fold or None,
             "keep": list(keep) if keep else None,
+            "sent": sent,
         }
         try:
             check_size(text)

@@ -26,6 +26,8 @@ class Arm:
     name: str
     texts: Mapping[str, str] = field(default_factory=dict)
     usage: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    # Whether a block is shortened only once a fold has moved the prefix before it.
+    waits_for_fold: bool = False
 
 
 @dataclass
@@ -125,6 +127,7 @@ class _Histories:
         self._requests = requests
         self._arm = arm
         self._removed: dict[Block, int] = {}
+        self._after_a_fold: set[Link] = set()
         self._totals: dict[Link | None, _Total] = {None: _Total()}
         # The ends of the histories that the cache holds unshortened, and as the arm sends them.
         self._cached: set[Link | None] = set()
@@ -134,7 +137,7 @@ class _Histories:
         end, fixed = request.step.parent, request.fixed
         has_hits = bool(request.usage and request.usage.cached)
         is_warm = has_hits or bool(self._cached)
-        self._apply(edits)
+        self._apply(edits, end)
         if has_hits and not self._cached:
             # A history that was copied from another session may well be in the cache. The usage will show.
             copied = [None, *(link for link in _ancestors(end) if link.is_copy)]
@@ -157,12 +160,13 @@ class _Histories:
             cold=request.expired,
         )
 
-    def _apply(self, edits: Sequence[ResultEdit]) -> None:
+    def _apply(self, edits: Sequence[ResultEdit], end: Link | None) -> None:
         """Change the results. Whatever follows one that was sent before is no longer in the cache."""
         self._removed.update((one.block, tokens(one.block.text) - tokens(one.text)) for one in edits)
         if moved := next((one.link for one in edits if one.link in self._totals), None):
             self._totals = {None: _Total()}
             self._cached_shortened = {None, *_ancestors(moved.parent)}
+            self._after_a_fold.update(itertools.takewhile(lambda link: link is not moved, _ancestors(end)))
 
     def _reuse(self, end: Link | None, cached: set[Link | None]) -> tuple[Link | None, Link | None]:
         """Cache a history. Return the end of the part that was cached already, and the answer that follows it."""
@@ -195,7 +199,7 @@ class _Histories:
         return self._totals[end]
 
     def _thinking_removed(self, link: Link) -> int:
-        texts = self._arm.texts
+        texts = {} if self._arm.waits_for_fold and link not in self._after_a_fold else self._arm.texts
         changed = (one.text for one in link.message.thinking if one.text in texts and link.may_shorten(one))
         return sum(tokens(text) - tokens(texts[text]) for text in changed)
 

@@ -100,7 +100,7 @@ def read_requests(session: Session, terms: ReplayTerms) -> Requests:
         links[link] = step = attach(link, parent)
         if link.is_step:
             lifetime = terms.rules_of(link).cache_seconds
-            paused = bool(lifetime and link.time and last_time and (link.time - last_time).total_seconds() > lifetime)
+            paused = bool(link.time and last_time and (link.time - last_time).total_seconds() > lifetime)
             # An agent can ask for a cache that lasts longer than the default.
             expired = paused and not (usage and usage.cached > usage.input / 2)
             result.items.append(Request(step, usage, fixed if usage else unseen, expired))

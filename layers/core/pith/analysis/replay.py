@@ -41,7 +41,7 @@ def replay(
             arms = [*((arm, None) for arm in bounds), *((arm, edits) for arm in strategies)]
             figures = _session(session, requests, arms, terms)
             rows.append({"file": transcript.file, "format": transcript.format, **figures})
-            findings.update(_findings(session, requests, terms, bool(edits and edits.is_signed and results == "fold")))
+            findings.update(_findings(session, requests, terms, bool(edits and edits.is_bound and results == "fold")))
         findings.update(_miscounts(read))
         for finding, count in findings.items():
             where = f", in {count} of {len(read)} sessions" if len(read) > 1 else ""
@@ -61,7 +61,7 @@ def replay(
     }
 
 
-def _findings(session: Session, requests: Requests, terms: ReplayTerms, is_signed: bool) -> Iterator[str]:
+def _findings(session: Session, requests: Requests, terms: ReplayTerms, is_bound: bool) -> Iterator[str]:
     """Say what the user should know before trusting a session's figures."""
     if requests.reads != "all" and session.shortenable:
         source = "the recorded usage shows that" if requests.reads_is_recorded else "on this provider,"
@@ -73,8 +73,8 @@ def _findings(session: Session, requests: Requests, terms: ReplayTerms, is_signe
         yield "the recorded usage falls where the file shows no compaction, so the oldest messages count as dropped"
     if sum(bool(one.usage) for one in requests.items) > 1 and not requests.shows_cache:
         yield "the recorded usage shows no cache, so hits are estimated. If the provider has none, add --cold 1"
-    if is_signed:
-        yield "signatures cover the history, so from the first of them fold acts as tidy"
+    if is_bound:
+        yield "the model binds its history, so fold acts as tidy"
     last_steps = {terms.model_of(step): step for step in session.steps}
     for model in (model for model, step in last_steps.items() if not terms.known_prices(step)):
         cause = f"no price is known for {model}" if model else "no model is named"
@@ -129,7 +129,8 @@ def _session(
     bills: dict[str, dict[str, Bill]] = {}
     figures = {}
     for arm, edits in arms:
-        facts = token_facts(requests, arm, edits)
+        waits = arm.waits_for_fold and own_terms["outputCached"] and bool(edits and not edits.is_bound)
+        facts = token_facts(requests, replace(arm, waits_for_fold=waits), edits)
         bills[arm.name] = {name: bill(session, requests, facts, arm, case) for name, case in cases.items()}
         figures[arm.name] = {
             **_figures(bills[arm.name]["saving"], own_terms["window"]),

@@ -8,7 +8,8 @@ from pith.analysis.recorded import Request, Requests
 from pith.analysis.terms import ReplayTerms
 from pith.conversation.model import Block
 from pith.conversation.signatures import covers_history
-from pith.results.plan import Sent, Terms, plan
+from pith.results.plan import UNKNOWN_GAPS, Sent, Terms, plan
+from pith.schema.models import binds_history
 from pith.transcripts import Link, Session
 
 # Gives a chain's text for a tool result.
@@ -29,8 +30,8 @@ class ResultEdits:
 
     by_step: dict[Link, list[ResultEdit]] = field(default_factory=dict)
     folds: int = 0
-    # Whether signatures that cover the history kept `fold` from folding.
-    is_signed: bool = False
+    # Whether a model that binds its history kept `fold` from folding.
+    is_bound: bool = False
 
 
 def plan_results(
@@ -43,10 +44,11 @@ def plan_results(
     for request in requests.items:
         history = session.history(request.step)[:-1]
         messages = [link.message for link in history]
-        may_fold = signed.isdisjoint(messages)
+        is_bound = binds_history(terms.model_of(request.step))
+        may_fold = signed.isdisjoint(messages) if is_bound is None else not is_bound
         planned = plan(messages, recorded, _terms(request, mode, terms)._replace(may_fold=may_fold))
         if run_chain:
-            changed = {one.key: Sent(run_chain(one.block)) for one in planned.new}
+            changed = {one.key: Sent(run_chain(one.block), gaps=UNKNOWN_GAPS) for one in planned.new}
         else:
             changed = {change.key: change.sent for change in planned.tidy + planned.fold}
         recorded |= changed
@@ -56,7 +58,7 @@ def plan_results(
             if one.key in changed
         ]
         edits.folds += bool(planned.fold)
-        edits.is_signed |= not may_fold
+        edits.is_bound |= not may_fold
     return edits
 
 
@@ -65,5 +67,6 @@ def _terms(request: Request, mode: str, terms: ReplayTerms) -> Terms:
         return Terms("tidy", "tool")
     window = terms.known_window(request.step)
     folding = Terms("fold", "tool", window=window, fixed_tokens=request.fixed, expired=request.expired)
+    folding = folding._replace(look_back=terms.rules_of(request.step).look_back)
     prices = terms.known_prices(request.step)
     return folding._replace(hit=prices.hit, miss=prices.write) if prices else folding

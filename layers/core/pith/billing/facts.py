@@ -38,7 +38,7 @@ class CacheState(Record):
     sizes: list[int] = Field(default_factory=list)
 
     def has_expired(self, rules: Provider, now: float) -> bool:
-        return bool(self.at and rules.cache_seconds and now - self.at > rules.cache_seconds)
+        return bool(self.at and now - self.at > rules.cache_seconds)
 
 
 def measure(

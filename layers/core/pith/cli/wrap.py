@@ -26,7 +26,8 @@ def wrap(
         str | None,
         typer.Option(
             metavar="MODE",
-            help="For tool results: off, tidy, fold or chain:NAME.  [default: fold, unless signatures cover them]",
+            help="For tool results: off, tidy, fold or chain:NAME.  [default: the setting if saved, else fold; "
+            "off for a model that binds its history]",
         ),
     ] = None,
     strategy: Strategy = None,
@@ -55,8 +56,8 @@ def wrap(
         wait=wait,
         dry_run=dry_run,
         strategy=strategy,
-        results="fold" if results is None else results,
-        spare_signed=results is None,
+        results=results,
+        wraps=True,
         window=window,
         hit_price=hit_price,
         miss_price=miss_price,

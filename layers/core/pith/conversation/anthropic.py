@@ -31,12 +31,14 @@ class _MessageStream:
     def __init__(self) -> None:
         self._id: object = None
         self._usage: Fields = {}
+        self._transformations: object = None
         self._blocks: defaultdict[int, Fields] = defaultdict(dict)
         self._texts: defaultdict[tuple[int, str], StreamedText] = defaultdict(StreamedText)
 
     def feed(self, event: Fields) -> list[int]:
         index, message = integer(event.get("index")), fields(event.get("message"))
         self._id = message.get("id", self._id)
+        self._transformations = message.get("input_transformations", self._transformations)
         # Later counts are totals so far. A server may repeat the earlier ones as null or zero.
         usage = fields(message.get("usage") or event.get("usage"))
         self._usage |= {name: count for name, count in usage.items() if count}
@@ -51,4 +53,10 @@ class _MessageStream:
     def response(self) -> Fields:
         for (index, name), text in self._texts.items():
             self._blocks[index][name] = text.text
-        return {"id": self._id, "content": list(self._blocks.values()), "usage": self._usage}
+        content = list(self._blocks.values())
+        return {
+            "id": self._id,
+            "content": content,
+            "usage": self._usage,
+            "input_transformations": self._transformations,
+        }

@@ -3,7 +3,7 @@
 One reader serves all formats and both directions, so a block is recognised whatever name it comes back under.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from pith.conversation.fields import Fields, as_json, fields, numbered, objects, string
 from pith.conversation.model import Block, Message, Path, Span, ToolCall
@@ -12,29 +12,46 @@ from pith.conversation.thinking import PART_TYPES, read_thinking, whole_string
 _CALL_TYPES = ("tool_use", "server_tool_use", "mcp_tool_use")
 
 
+class Calls:
+    """The tool calls of a history. Where the calls of one message share an id, their results come in the same order."""
+
+    def __init__(self) -> None:
+        self._open: dict[str, list[ToolCall]] = {}
+
+    def add(self, made: Sequence[ToolCall]) -> None:
+        self._open |= {call.id: [] for call in made}
+        for call in reversed(made):
+            self._open[call.id].append(call)
+
+    def answer(self, call_id: str, name: str = "") -> ToolCall:
+        """Give the call that the next result with this id belongs to."""
+        waiting = self._open.get(call_id) or [ToolCall(call_id, name)]
+        return waiting.pop() if len(waiting) > 1 else waiting[0]
+
+
 def read_messages(entries: Iterable[object]) -> list[Message]:
     """Read a history, and link each tool result to its call."""
-    calls: dict[str, ToolCall] = {}
+    calls = Calls()
     return [read_message(fields(entry), calls) for entry in entries]
 
 
-def read_message(message: Fields, calls: dict[str, ToolCall] | None = None) -> Message:
+def read_message(message: Fields, calls: Calls | None = None) -> Message:
     """Read a message, or an item of the Responses API.
 
-    `calls` holds the tool calls so far, by id. This message's calls are added to it, and its results are looked up.
+    `calls` holds the tool calls so far. This message's calls are added to it, and its results are looked up.
     """
-    calls = {} if calls is None else calls
+    calls = calls or Calls()
     kind, role = string(message.get("type")), string(message.get("role"))
     if role in ("tool", "function"):
         call_id = string(message.get("tool_call_id") or message.get("name"))
-        call = calls.get(call_id) or ToolCall(call_id, string(message.get("name")))
+        call = calls.answer(call_id, string(message.get("name")))
         return Message("tool", _results(("content",), message.get("content"), call))
     if not role and kind.endswith("_call_output"):
         call_id = string(message.get("call_id"))
-        return Message("tool", _results(("output",), message.get("output"), calls.get(call_id) or ToolCall(call_id)))
+        return Message("tool", _results(("output",), message.get("output"), calls.answer(call_id)))
     if role == "assistant" or (not role and (kind == "reasoning" or kind.endswith("_call"))):
         made = list(_calls(message))
-        calls.update((call.id, call) for call in made)
+        calls.add(made)
         thinking, reply = read_thinking(
             message, [] if kind == "reasoning" else _texts(("content",), message.get("content"))
         )
@@ -44,10 +61,10 @@ def read_message(message: Fields, calls: dict[str, ToolCall] | None = None) -> M
     for index, part in numbered(message.get("content")):
         if result := fields(part.get("toolResult")):  # Bedrock
             path, call_id = ("content", index, "toolResult", "content"), string(result.get("toolUseId"))
-            blocks += _results(path, result.get("content"), calls.get(call_id) or ToolCall(call_id))
+            blocks += _results(path, result.get("content"), calls.answer(call_id))
         elif part.get("type") == "tool_result":
             call_id = string(part.get("tool_use_id"))
-            call = calls.get(call_id) or ToolCall(call_id)
+            call = calls.answer(call_id)
             blocks += _results(("content", index, "content"), part.get("content"), call)
     return Message(role, blocks + _text_blocks(_texts(("content",), message.get("content"))))
 
@@ -71,7 +88,14 @@ def _text_blocks(spans: list[Span]) -> list[Block]:
 
 def _results(path: Path, content: object, call: ToolCall) -> list[Block]:
     """Give one block for each text of a tool result."""
-    return [Block("tool_result", span.value, tool=call, spans=(span,)) for span in _texts(path, content)]
+    # The shell tool of the Responses API gives each stream apart.
+    streams = [
+        whole_string((*path, index, name), text)
+        for index, part in numbered(content)
+        for name in ("stdout", "stderr")
+        if (text := string(part.get(name)))
+    ]
+    return [Block("tool_result", span.value, tool=call, spans=(span,)) for span in _texts(path, content) + streams]
 
 
 def _calls(message: Fields) -> Iterator[ToolCall]:

@@ -3,14 +3,17 @@
 An agent sends its whole history at each step. So each message is parsed once, and recognised by its bytes after that.
 """
 
+import re
+import uuid
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from pith.conversation.fields import Fields, fields, objects, string
-from pith.conversation.messages import read_message
+from pith.conversation.messages import Calls, read_message
 from pith.conversation.model import Block, Message, Path, Span
-from pith.conversation.splice import read_value, skip_gap, splice
+from pith.conversation.splice import read_value, skip_gap, splice, without_item
 from pith.conversation.thinking import can_hold
 
 # For each block of a message: the text to send in its place, or None for the original.
@@ -31,6 +34,20 @@ class HistoryEntry:
 
     def parse(self) -> Fields:
         return fields(read_value(self.source, skip_gap(self.source, 0))[0])
+
+    @cached_property
+    def tool_changes(self) -> list[tuple[Fields, bool]]:
+        """The tools that this message adds to those on offer, with True, or takes from them, with False."""
+        if not any(sign in self.source for sign in ('"additional_tools"', '"tool_addition"', '"tool_removal"')):
+            return []
+        message = self.parse()
+        added = message.get("tools") if message.get("type") == "additional_tools" else None
+        changes = [(tool, True) for tool in _definitions(added)]
+        for part in objects(message.get("content")):
+            if part.get("type") in ("tool_addition", "tool_removal"):
+                tool = fields(part.get("tool"))
+                changes.append((fields(tool.get("definition")) or tool, part["type"] == "tool_addition"))
+        return changes
 
     def place(self, rewrites: list[tuple[Block, str]]) -> Texts:
         """Put each rewrite at the position of its block. Return () if none can stand there."""
@@ -67,12 +84,26 @@ class RequestBody:
     head: str = ""
     tail: str = ""
 
-    @property
-    def tool_names(self) -> list[str]:
-        """The names of the tools on offer. The Responses API may group them under a namespace."""
-        tools = objects(self.other.get("tools"))
-        tools += [inner for tool in tools for inner in objects(tool.get("tools"))]
-        return [string((fields(tool.get("function") or tool.get("custom")) or tool).get("name")) for tool in tools]
+    @cached_property
+    def tools(self) -> list[Fields]:
+        """The definitions of the tools on offer, from `tools` and from the messages that add or remove some."""
+        offered = {string(tool.get("name")): tool for tool in _definitions(self.other.get("tools"))}
+        for entry in self.entries:
+            for tool, is_added in entry.tool_changes:
+                name = string(tool.get("name"))
+                earlier = offered.pop(name, {})
+                if is_added:
+                    offered[name] = earlier | tool
+        return list(offered.values())
+
+    def without_tool(self, name: re.Pattern[str]) -> "RequestBody | None":
+        """Return this body without one of its `tools`, or None if it has no tool of that name."""
+        for index, tool in enumerate(objects(self.other.get("tools"))):
+            if name.search(string((fields(tool.get("function")) or tool).get("name"))):
+                history = f'"{uuid.uuid4()}"'
+                head, _, tail = without_item(self.head + history + self.tail, "tools", index).partition(history)
+                return replace(self, head=head, tail=tail)
+        return None
 
     def write(self, texts: Mapping[int, Texts]) -> bytes:
         """Write the body with new texts for the messages at these indexes."""
@@ -112,7 +143,7 @@ class RequestReader:
     def _history(self, source: str, start: int) -> tuple[list[HistoryEntry], int]:
         """Read the messages from `start`, and return where the last of them ends."""
         entries, position = self._recognise(source, start)
-        calls = {block.tool.id: block.tool for entry in entries for block in entry.message.blocks if block.tool}
+        calls = _calls_of(entry.message for entry in entries)
         while source[begin := skip_gap(source, position)] != "]":
             value, end = read_value(source, begin)
             entries.append(HistoryEntry(source[position:end], read_message(fields(value), calls)))
@@ -140,3 +171,21 @@ class RequestReader:
                 if count >= len(known) - 4:  # a cache mark may have moved off the last few
                     break
         return best
+
+
+def _definitions(tools: object) -> Iterator[Fields]:
+    """Give each tool's definition, with its name. A built-in tool has only a type, and a namespace holds others."""
+    for tool in objects(tools):
+        for one in objects(tool.get("tools")) or [tool]:
+            yield {"name": one.get("type")} | (fields(one.get("function") or one.get("custom")) or one)
+
+
+def _calls_of(messages: Iterable[Message]) -> Calls:
+    calls = Calls()
+    for message in messages:
+        if message.role == "assistant":
+            calls.add([block.tool for block in message.blocks if block.tool])
+        for block in message.results:
+            if block.tool:
+                calls.answer(block.tool.id)
+    return calls

@@ -36,6 +36,15 @@ def splice(source: str, values: Mapping[Path, str]) -> bytes:
     return "".join([*pieces, source[position:]]).encode("utf-8", "backslashreplace")
 
 
+def without_item(source: str, field: str, index: int) -> str:
+    """Remove one item, and one comma beside it, from the array that is a field of a JSON object."""
+    [(start, end, _)] = _visit(source, skip_gap(source, 0), {field: {index: ""}})[0]
+    before = source[:start].rstrip()
+    if before.endswith(","):
+        return before[:-1] + source[end:]
+    return source[:start] + source[skip_gap(source, end) :]
+
+
 def skip_gap(source: str, position: int) -> int:
     while source[position] in _GAP:
         position += 1

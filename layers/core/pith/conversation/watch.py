@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pith.conversation.fields import Fields, fields
+from pith.conversation.fields import Fields, fields, objects
 from pith.conversation.messages import read_message
 from pith.conversation.model import Block, Message
 from pith.conversation.sse import EventReader
@@ -60,6 +60,12 @@ class Watcher:
         written = [read_message(one) for answer in self._wire.answers(response).values() for one in answer]
         blocks = [block for message in written for block in message.blocks]
         return Message("assistant", blocks, read_usage(fields(response.get("usage"))))
+
+    def reports_changed_prefix(self) -> bool:
+        """Say whether the provider found earlier reasoning invalid, because what came before it had changed."""
+        response = self._stream.response() if self._events else self._whole
+        reasons = (one.get("reason") for one in objects(response.get("input_transformations")))
+        return any(reason in ("prefix_mismatch", "prefix_binding_mismatch") for reason in reasons)
 
     def _event(self, data: bytes) -> None:
         ended = list(self._ended) if data.startswith(b"[DONE]") else self._stream.feed(_object(data))

@@ -4,13 +4,13 @@ from pith.base.model import dump_json
 from pith.engine.engine import Outcome, RunChain
 from pith.engine.strategies import Strategy
 from pith.results.calls import read_call
-from pith.results.markers import Repeat, marker, short_id
+from pith.results.markers import Gap, counted, marker, short_id
 from pith.results.note import fold_note
 from pith.results.tidy import tidy
-from pith.schema.wire import RecallStyle, RewriteRequest
+from pith.schema.wire import RecallStyle, RepeatedLines, RewriteRequest
 
 
-def shorten_result(request: RewriteRequest, strategy: Strategy, run_chain: RunChain) -> Outcome:
+def shorten_result(request: RewriteRequest, strategy: Strategy, run_chain: RunChain, *, thin_numbers: bool) -> Outcome:
     """Tidy or fold a tool result, or run a chain on it. Whatever is cut is marked with the id that recalls it."""
     text, tool, recall = request.text, request.tool or "", request.recall
     if strategy.family == "off":
@@ -20,18 +20,23 @@ def shorten_result(request: RewriteRequest, strategy: Strategy, run_chain: RunCh
         arguments = dump_json(arguments).decode()
     if read_call(tool, arguments).kind == "recall":
         return Outcome("skipped", "recalled")
-    repeats = [Repeat(run.start, run.end, run.where) for run in request.repeats]
-    if request.fold or strategy.family == "chain":
-        if not recall:
-            return Outcome("skipped", "no-recall")
-        if not request.fold:
-            return _chain(text, recall, strategy, run_chain)
-        sent = fold_note(text, tool, arguments, recall=recall, repeats=repeats, keep=request.keep)
+    if not recall:
+        return Outcome("skipped", "no-recall")
+    if request.sent:
+        sent = request.sent
+    elif request.fold:
+        sent = fold_note(text, tool, arguments, recall=recall, keep=request.keep).text
+    elif strategy.family == "chain":
+        return _chain(text, recall, strategy, run_chain)
     else:
-        sent = tidy(text, tool, arguments, recall=recall, repeats=repeats)
-    if sent != text:
-        return Outcome("replaced", text=sent)
-    return Outcome("kept", "nothing-to-cut") if recall else Outcome("skipped", "no-recall")
+        repeats = [_gap(run) for run in request.repeats]
+        sent = tidy(text, tool, arguments, recall=recall, repeats=repeats, thin_numbers=thin_numbers).text
+    return Outcome("kept", "nothing-to-cut") if sent == text else Outcome("replaced", text=sent)
+
+
+def _gap(run: RepeatedLines) -> Gap:
+    place = " ".join(run.where.split()) or "an earlier message"
+    return Gap(run.start, run.end, f"{counted(run.end - run.start + 1, 'line(s)')} left out, same as in {place}")
 
 
 def _chain(text: str, recall: RecallStyle, strategy: Strategy, run_chain: RunChain) -> Outcome:

@@ -9,11 +9,12 @@ import secrets
 import shlex
 import shutil
 import socket
+import sqlite3
 import subprocess
 import sys
 import tempfile
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import closing, redirect_stderr, redirect_stdout, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -27,8 +28,9 @@ from pith.integrations.agents.launch import PITH_COMMAND, Agent, Invocation, Lau
 from pith.integrations.agents.other import other_agent
 from pith.integrations.child import running_child
 from pith.proxy.options import ProxyOptions
+from pith.schema.models import binds_history
 
-_STATS_SECONDS = 10
+_STATS_SECONDS, _SETTINGS_SECONDS = 10, 3
 
 
 class WrappedRun(NamedTuple):
@@ -47,7 +49,6 @@ def run_wrapped(
     agent, started = choose_agent(command[0], protocol), datetime.now(UTC)
     options = replace(
         options,
-        recall=agent.recall,
         session=f"{agent.command}-{started:%Y%m%d}-{secrets.token_hex(4)}",
         agent=agent.command,
         folder=os.getcwd(),
@@ -55,12 +56,41 @@ def run_wrapped(
     options.check()
     listener, url = listen(0)
     with listener, tempfile.TemporaryDirectory(prefix="pith-wrap-") as scratch:
-        run = Invocation(command[1:], os.environ, url, Path(scratch), upstream, gives_recall=options.results != "off")
+        run = Invocation(command[1:], os.environ, url, Path(scratch), upstream)
+        run = replace(run, gives_recall=_needs_recall(agent, run, options))
+        recall = agent.recall if run.gives_recall or agent.recall == "detect" else None
+        options = replace(options, recall=recall, agent_window=agent.window(run))
         launch = prepare_launch(agent, run)
         variables = {**os.environ, **common_variables(run, options), **launch.variables}
         with running_child([program, *launch.arguments], variables) as child:
             lines = _serve_until_exit(child, listener, launch, options, started)
             return WrappedRun(child.wait(), lines)
+
+
+def _needs_recall(agent: Agent, run: Invocation, options: ProxyOptions) -> bool:
+    """Say whether this run may cut tool results, or goes on with a session that has cuts."""
+    is_bound = binds_history(agent.model(run)) and not options.unchecked_signatures
+    if (options.results or (_saved_results() if is_bound else "fold")) != "off":
+        return True
+    # For a bound model, a tool too many is a change of the history.
+    if is_bound and not any(word.partition("=")[0] in agent.resumes for word in run.arguments):
+        return False
+    from pith.base.environment import Environment
+    from pith.proxy.database import ProxyDatabase
+
+    with suppress(PithError, sqlite3.Error), closing(ProxyDatabase(Environment.load().home)) as record:
+        session = record.resumed_session([word.rpartition("=")[2] for word in run.arguments], options.place)
+        return bool(session and record.has_cuts(session))
+    return False
+
+
+def _saved_results() -> str:
+    from pith.client import command_client
+
+    with suppress(PithError), command_client() as client:
+        stored = client.request("GET", "/v1/sessions/new/results", timeout=_SETTINGS_SECONDS)
+        return str(stored["setting"]) if stored.get("isSaved") else "off"
+    return "off"
 
 
 def prepare_launch(agent: Agent, run: Invocation) -> Launch:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from pith.base.ids import digest, safe_id
@@ -16,6 +17,9 @@ from pith.conversation.signatures import covers_history, may_shorten, real_signa
 from pith.conversation.wire_format import WireFormat
 from pith.proxy.options import ProxyOptions
 from pith.proxy.upstream import Upstream
+from pith.results.markers import Recall
+from pith.results.recall import recall_style
+from pith.schema.models import binds_history
 from pith.schema.providers import Provider, cache_rules
 
 SESSION_HEADERS = (
@@ -31,7 +35,7 @@ SESSION_HEADERS = (
     "session-id",  # Codex
 )
 
-_HOUR_CACHE = re.compile(r'"ttl"\s*:\s*"1h"')
+_CACHE_HOURS = re.compile(r'"(?:ttl|prompt_cache_retention)"\s*:\s*"(\d\d?)h"')
 # The tools and the system prompt are the same at each step.
 _fixed_tokens = lru_cache(maxsize=16)(tokens)
 
@@ -71,12 +75,20 @@ class Conversation:
         self.results = headers.get("x-pith-results") or None
         # False for a request that only counts tokens, or has the provider compact the history.
         self.is_step = path.rstrip("/").endswith(wire.path)
+        # A history that is about to be replaced by a summary is not worth a fold.
+        self.is_compaction = "x-claude-code-compaction" in headers or any(
+            '"compaction_trigger"' in entry.source for entry in body.entries[-1:]
+        )
         self._reads = self._thinking_read(upstream.path + path)
         # With no tools, every request starts a new turn.
         self.is_discarded = self._reads == "none" or (self._reads != "all" and not body.other.get("tools"))
         # Whether the thinking in the response can be expected back in a later request.
         self.continues = self.is_step and not (self.is_discarded or "x-deepseek-harness-compact" in headers)
         self.thinking = _running_thinking(self.provider.id, self.model).over(self.messages, [], self._with_thinking)
+        # Whether the model checks its reasoning against earlier messages as they were sent, so that none may change.
+        by_name = binds_history(self.model)
+        is_bound = any(covers_history(one.block) for one in self.thinking) if by_name is None else by_name
+        self.is_bound = is_bound and not options.unchecked_signatures
 
     def is_signed(self, block: Block) -> bool:
         return bool(block.signatures and real_signatures(block.signatures, self.provider, self.model))
@@ -89,9 +101,15 @@ class Conversation:
         return block.signed_key if self.is_signed(block) else block.key
 
     @cached_property
-    def is_history_signed(self) -> bool:
-        """Whether a signature covers earlier messages as they were sent, so that none of them may change."""
-        return not self._options.unchecked_signatures and any(covers_history(one.block) for one in self.thinking)
+    def recall(self) -> Recall | None:
+        """How the agent that sent this request can fetch an original."""
+        said = (entry.source for entry in self.body.entries if entry.message.role not in ("assistant", "tool"))
+        return recall_style(self.body.tools, self._options.recall, chain([self.body.head, self.body.tail], said))
+
+    @property
+    def size(self) -> int:
+        """A rough count of the request's tokens, which is enough to find its price tier."""
+        return self.fixed_tokens + sum(len(block.text) for one in self.messages for block in one.blocks) // 4
 
     @property
     def thinking_read_from(self) -> int:
@@ -108,11 +126,13 @@ class Conversation:
 
     @cached_property
     def cache_rules(self) -> Provider:
-        """The rules of the provider's cache, with the lifetime of an hour where the request asks for that."""
+        """The rules of the provider's cache, with a longer lifetime where the request asks for that."""
         rules = cache_rules(self.provider.id, self.model)
-        marked = [self.body.head, self.body.tail, *(entry.source for entry in self.body.entries[-2:])]
-        asks_for_hour = rules.cache_seconds and any(map(_HOUR_CACHE.search, marked))
-        return replace(rules, cache_seconds=3600) if asks_for_hour else rules
+        marked = "".join([self.body.head, self.body.tail, *(entry.source for entry in self.body.entries[-2:])])
+        asked = (3600 * int(hours) for hours in _CACHE_HOURS.findall(marked))
+        # Anthropic's look-back starts from the request's own breakpoints. Without any, a gateway decides.
+        look_back = None if rules.id == "anthropic" and '"cache_control"' not in marked else rules.look_back
+        return replace(rules, cache_seconds=max([rules.cache_seconds, *asked]), look_back=look_back)
 
     def _with_thinking(
         self, earlier: list[KeyedThinking], messages: Sequence[Message], start: int

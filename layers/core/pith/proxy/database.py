@@ -1,8 +1,9 @@
 """The file proxy.sqlite, which several proxies may share: its tables, its locks, and forgetting a session."""
 
+import json
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -94,6 +95,20 @@ class ProxyDatabase:
 
     def revision(self) -> int:
         return int(self.sql.execute("SELECT number FROM revision").fetchall()[0][0])
+
+    def has_cuts(self, session: str) -> bool:
+        query = (
+            "SELECT 1 FROM results WHERE session = ? AND upstream NOT LIKE '%-dry' AND coalesce(rewrite, note) NOTNULL"
+        )
+        return bool(self.sql.execute(f"{query} LIMIT 1", (session,)).fetchall())
+
+    def resumed_session(self, names: Sequence[str], place: str) -> str | None:
+        """Find the session that has one of these names, or else the latest that an agent had in a folder."""
+        query = (
+            "SELECT session FROM sessions WHERE session IN (SELECT value FROM json_each(?)) "
+            "UNION ALL SELECT session FROM openings WHERE upstream = '' AND opening = ?"
+        )
+        return next((name for (name,) in self.sql.execute(query, (json.dumps(names), place)).fetchall()), None)
 
     def last_activity(self) -> dict[str, float]:
         times = " UNION ALL ".join(f"SELECT session, t FROM {table}" for table in ("blocks", "results", "sessions"))

@@ -1,6 +1,7 @@
 """One request of the agent: shortened, sent to the upstream, and answered with the upstream's own bytes."""
 
 import asyncio
+import re
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
@@ -18,6 +19,8 @@ from pith.proxy.rewriter import Rewritten
 from pith.proxy.route import Route
 
 _ERROR_BYTES = 64 * 1024
+# The name under which an agent offers the tool of the MCP server that `pith wrap` gave it.
+_WRAPS_TOOL = re.compile(r"pith_wrap_++pith_recall|mcp__pith_wrap_*+\Z")
 
 
 class _Reply:
@@ -69,7 +72,9 @@ class Exchange:
                     (n, codings.readable_only(v) if n == b"accept-encoding" else v) for n, v in self._headers
                 ]
                 rewritten, would_be = await self._route.rewrite(self._conversation)
-                shortened = self._conversation.body.write(rewritten.texts) if rewritten.texts else None
+                body = self._conversation.body
+                hidden = body.without_tool(_WRAPS_TOOL) if rewritten.hides_recall else None
+                shortened = (hidden or body).write(rewritten.texts) if rewritten.texts or hidden else None
                 self._rewritten = would_be or rewritten
         except Exception as error:
             self._notices.crashed("shortening a request", error)
@@ -89,7 +94,7 @@ class Exchange:
             reply = await self._forward(url, body, is_plain=True)
             verdict = await reply.judge(conversation.model)
         # Where signatures cover what was sent, the originals would make all later thinking invalid.
-        if verdict == "unrelated" or conversation.is_history_signed:
+        if verdict == "unrelated" or conversation.is_bound:
             return reply
         fallback = await self._forward(url, original)
         if fallback.response.is_success:
@@ -110,13 +115,20 @@ class Exchange:
                 return self._route.upstream.target(self._scope["raw_path"], self._scope["query_string"])
         raise PithError("bad-path", "the request must name a path; use the proxy as a base URL, not as HTTP_PROXY")
 
+    def _watcher(self, conversation: Conversation) -> Watcher:
+        try:
+            return self._route.watcher(conversation)
+        except Exception as error:
+            self._notices.crashed("reading a response", error)
+            return Watcher(conversation.wire, lambda _: None)
+
     async def _relay(self, reply: _Reply) -> None:
         response, conversation, tap = reply.response, self._conversation, None
         # The path is left out, since some gateways take a key in it.
         about = f"{conversation.session} {conversation.model[:80]}" if conversation else self._scope["method"]
         line = f"{time.strftime('%H:%M:%S')} {response.status_code} {about}"
         if conversation and conversation.is_step and response.is_success:
-            tap = _Tap(reply, self._route.watcher(conversation), self._notices)
+            tap = _Tap(reply, self._watcher(conversation), self._notices)
         else:
             self._notices.log(line if conversation else f"{line}, passed on as it is")
         try:

@@ -67,6 +67,9 @@ class Meter:
             )
         record.note_request(session, conversation.opening, state.model_dump_json(), *(one.wire() for one in events))
 
+        if self._options.wraps and not dry_run:
+            record.note_place(self._options.place, session)
+
         effect = compare(usage, facts, rules, dry_run=dry_run).effect
         line = f"{usage.input:,} tokens in ({usage.cached:,} cached), {usage.output:,} out"
         line += "" if answer.usage else ", estimated"
@@ -77,7 +80,8 @@ class Meter:
     def _all_rows(self, conversation: Conversation, rewritten: Rewritten) -> Iterator[TokenRow]:
         fixed, read_from = conversation.fixed_tokens, conversation.thinking_read_from
         # Its size may differ from step to step by a field that the model never sees, which is no move of the prefix.
-        yield TokenRow(f"{conversation.model}\0{conversation.body.tool_names}\0{fixed}", fixed, fixed, False)
+        names = [tool.get("name") for tool in conversation.body.tools]
+        yield TokenRow(f"{conversation.model}\0{names}\0{fixed}", fixed, fixed, False)
         for place, message in enumerate(conversation.messages):
             texts, reads_thinking = rewritten.texts.get(place, ()), place >= read_from
             known = self._rows.get(message)

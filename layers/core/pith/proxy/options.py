@@ -1,5 +1,6 @@
 """The options of a proxy. This module is light, so that a command can import it before it needs the proxy."""
 
+import hashlib
 from dataclasses import dataclass
 from typing import Literal
 
@@ -27,12 +28,19 @@ class ProxyOptions:
     unchecked_signatures: bool = False
     allowed_hosts: tuple[str, ...] = ()
     allowed_origins: tuple[str, ...] = ()
-    # Leave tool results alone where signatures cover earlier messages, so that the session does not depend on Pith.
-    spare_signed: bool = False
+    # Under `pith wrap`, tool results are folded by default, and a bound model's requests are by default not changed.
+    wraps: bool = False
+    # The window at which the agent itself compacts, where that is known to be less than the model's.
+    agent_window: int | None = None
     # The session of a request that names none, and what the list of sessions shows for those of this proxy.
     session: str | None = None
     agent: str | None = None
     folder: str | None = None
+
+    @property
+    def place(self) -> str:
+        """Identify the agent and its folder."""
+        return hashlib.sha256(ascii((self.agent, self.folder)).encode()).hexdigest()[:16]
 
     def check(self) -> None:
         """Raise PithError for a value that cannot work, naming its flag."""

@@ -2,45 +2,40 @@
 
 import asyncio
 import time
-from collections.abc import Collection, Coroutine, Hashable
+from collections.abc import Collection, Coroutine, Hashable, Mapping
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from pith.base.ids import block_id
-from pith.billing.facts import CacheState
-from pith.billing.prices import PriceOverrides, find_prices, find_window
 from pith.conversation.model import ToolCall
 from pith.conversation.running import Running
 from pith.proxy.background import Writer, in_thread
 from pith.proxy.conversation import Conversation
 from pith.proxy.notices import Notices
 from pith.proxy.options import ProxyOptions
+from pith.proxy.policy import Policy, choose_policy, terms_of
+from pith.proxy.result_rows import ResultChange, SentResult
 from pith.proxy.row_cache import RowCache
-from pith.proxy.sent_blocks import ResultChange, SentBlockStore, SentResult
+from pith.proxy.sent_blocks import SentBlockStore
 from pith.proxy.service_calls import ServiceCalls
 from pith.results.history import History
-from pith.results.markers import Recall
-from pith.results.plan import Change, Placed, Sent, Terms, plan_for, recall_style
+from pith.results.plan import UNKNOWN_GAPS, Change, Placed, Sent, broken_references, plan_for
 
 T = TypeVar("T")
 
 # A fold breaks the cache whether or not all of its results could be archived, so it needs most of them.
 _ENOUGH_OF_A_FOLD = 0.8
 _NO_WAY_BACK = (
-    "No tool result is cut, because the agent has no way to fetch an original. Give it the pith_recall tool "
+    "No tool result is cut where the agent has no way to fetch an original. Give it the pith_recall tool "
     "(pith wrap does), or declare a way with --recall."
-)
-_SPARED = (
-    "Tool results are left as they are, because the provider's signatures cover them, and the session could then "
-    "not be resumed without Pith. To shorten them all the same, add --results tidy."
 )
 
 
 class ResultTexts(NamedTuple):
-    """The tool results that are sent shortened, each with its text, and whether this request folded any."""
+    """The blocks that are sent shortened, each with its text, and whether this request folded any."""
 
     texts: list[tuple[Placed, str]]
-    folded: bool
+    folded: bool = False
 
 
 class ResultRewriter:
@@ -58,33 +53,43 @@ class ResultRewriter:
         # By session, the calls of a fold that was given up. The next request goes on from them.
         self._unused: dict[str, dict[Hashable, asyncio.Task[str | None]]] = {}
 
-    async def decide(self, conversation: Conversation, until: float, *, may_change: bool) -> ResultTexts:
+    async def policy(self, conversation: Conversation, until: float) -> Policy:
+        """Find out what the user has asked for. The service is asked only where its settings can matter."""
+        stored = None
+        is_asked = self._options.wraps or self._options.results not in (None, "off")
+        may_wait = conversation.cache_rules.caches_output and conversation.recall and not conversation.strategy
+        if may_wait or self._history(conversation).placed or (self._options.wraps and conversation.is_bound):
+            asked = self._start(self._service.session_settings(conversation.session))
+            [stored] = await self._answers([asked], until, tell=is_asked)
+        return choose_policy(conversation, self._options, stored or {})
+
+    async def decide(self, conversation: Conversation, policy: Policy, until: float) -> ResultTexts:
         """Return what to send. It is on record by then."""
-        session, history = (
-            conversation.session,
-            self._histories.over(conversation.messages, History(), History.extended),
-        )
-        if not (placed := history.placed):
-            return ResultTexts([], False)
-        # A result's age is the number of answers that come after it.
-        age_of = {one.key: history.steps - one.step for one in history.results}
+        session, history = conversation.session, self._history(conversation)
+        if not history.placed:
+            return ResultTexts([])
+        waiting = _waiting_thinking(conversation)
+        placed = history.placed + waiting
+        # A block's age is the number of answers that come after it.
+        age_of = {one.key: history.steps - history.step_of[one.index] for one in placed}
         recorded = self._rows.rows(session, age_of, partial(self._record.results, session))
         unseen = [key for key in age_of if key not in recorded]
-        # An old result that this session never sent is from a forked history, or from before the proxy ran.
-        earlier = [key for key in unseen if age_of[key]]
+        # An old block that this session never sent is from a forked history, or from before the proxy ran.
+        earlier = [key for key in unseen if age_of[key]] if conversation.recall else []
         inherited = self._record.results_elsewhere(earlier) if earlier else {}
         rows = recorded | {key: inherited.get(key) or SentResult(session) for key in unseen}
         changes = {key: ResultChange(None, rows[key], rows[key]) for key in unseen}
 
-        folds: dict[str, str] = {}
-        if may_change:
-            sent = {key: _as_sent(row, age_of[key]) for key, row in rows.items() if key in recorded or age_of[key]}
-            tidied, folds = await self._shorten(conversation, history, sent, until)
-            for change, text in tidied:
+        folds: dict[str, Sent] = {}
+        if policy.mode != "off" and not conversation.recall:
+            self._notices.explain(_NO_WAY_BACK)
+        elif policy.mode != "off":
+            sent = {key: rows[key].at_age(age) for key, age in age_of.items() if key in recorded or age}
+            tidied, folds = await self._shorten(conversation, policy, sent, waiting, until)
+            for change, made in tidied:
                 key, call = change.key, change.block.tool or ToolCall("")
-                after = SentResult(session, text, change.sent.refers if text else ())
                 asked = (block_id(change.block.text), call.id[:256]) if not age_of[key] else None
-                changes[key] = ResultChange(recorded.get(key), after, rows[key], asked)
+                changes[key] = ResultChange(recorded.get(key), SentResult(session, made), rows[key], asked)
             for key, note in folds.items():
                 after = rows[key]._replace(owner=session, note=note, folded_at_age=age_of[key])
                 changes[key] = ResultChange(recorded.get(key), after, rows[key])
@@ -92,77 +97,76 @@ class ResultRewriter:
             rows |= await self._writer.settle(
                 changes, until, lambda store, may: store.settle_results(session, changes, may)
             )
-        texts = [(one, text) for one in placed if (text := _as_sent(rows[one.key], age_of[one.key]).text)]
-        if texts and conversation.is_history_signed:
-            self._notices.once(
-                f"session {session} must stay on this proxy and its PITH_HOME from now on: the provider's signatures "
-                "cover its shortened tool results. They are tidied, and never folded."
-            )
-        return ResultTexts(texts, any(rows[key].note == note for key, note in folds.items()))
+        sent = {key: row.at_age(age_of[key]) for key, row in rows.items()}
+        # Whatever failed or was switched off above, no marker may go out that cannot be followed or is not true.
+        whole = {key for key, _ in broken_references(history, sent)} if conversation.recall else sent.keys()
+        texts = [(one, text) for one in placed if (text := sent[one.key].text) and one.key not in whole]
+        return ResultTexts(texts, any(sent[key].text == note.text for key, note in folds.items()))
+
+    def _history(self, conversation: Conversation) -> History:
+        return self._histories.over(conversation.messages, History(), History.extended)
 
     async def _shorten(
-        self, conversation: Conversation, history: History, sent: dict[str, Sent], until: float
-    ) -> tuple[list[tuple[Change, str | None]], dict[str, str]]:
-        """Return the results that were to be tidied, each with its text if that worked, and the fold notes by key."""
-        session, mode = conversation.session, conversation.results
-        if not mode:
-            asked = self._start(self._service.results_mode(session))
-            [mode] = await self._answers([asked], until, tell=self._options.results not in (None, "off"))
-        if not mode or mode == "off":
-            return [], {}
-        if self._options.spare_signed and (conversation.is_history_signed or conversation.provider.id == "anthropic"):
-            self._notices.explain(_SPARED)
-            return [], {}
-        if not (recall := recall_style(conversation.body.tool_names, self._options.recall)):
-            self._notices.explain(_NO_WAY_BACK)
-        terms = partial(self._terms, conversation, mode, recall, self._record.last_request(session))
+        self, conversation: Conversation, policy: Policy, sent: dict[str, Sent], waiting: list[Placed], until: float
+    ) -> tuple[list[tuple[Change, Sent]], dict[str, Sent]]:
+        """Return the results that were to be tidied, each with what came of it, and the fold's notes by key."""
+        session, mode, history = conversation.session, policy.mode, self._history(conversation)
+        terms = partial(terms_of, conversation, self._options, policy, self._record.last_request(session), time.time())
         planned = await in_thread(lambda: plan_for(history, sent, terms()))
-        tidy = planned.tidy if mode in ("tidy", "fold") else [Change(one.key, one.block, Sent()) for one in planned.new]
+        # A chain takes the place of `tidy`, and runs in the service.
+        is_chain = mode not in ("tidy", "fold")
+        tidy = (
+            [Change(one.key, one.block, Sent(gaps=UNKNOWN_GAPS)) for one in planned.new] if is_chain else planned.tidy
+        )
         earlier, calls = self._unused.pop(session, {}), {}
         for change in tidy + planned.fold:
-            name: Hashable = (mode, recall, change.key, change.sent.folded, change.repeats, change.keep)
+            name: Hashable = (mode, change.key, change.sent)
             if not (call := earlier.get(name)) or (call.done() and not call.result()):
-                call = self._start(self._ask(session, mode, recall, change))
+                call = self._start(self._archive(conversation, mode, change))
             calls[name] = call
         answers = await self._answers(calls.values(), until)
-        notes = _safe_notes(planned.fold, answers[len(tidy) :], sent)
-        if _size([change for change, _ in notes]) < _ENOUGH_OF_A_FOLD * _size(planned.fold):
-            notes, self._unused[session] = [], calls
-        return list(zip(tidy, answers, strict=False)), {change.key: note for change, note in notes}
+        folded = _safe_folds(planned.fold, answers[len(tidy) :], sent)
+        if _size(folded) < _ENOUGH_OF_A_FOLD * _size(planned.fold):
+            folded, self._unused[session] = [], calls
+        notes = {change.key: change.sent for change in folded}
+        if notes and policy.thinking_waits:
+            # The cache is lost from the first note on, so the thinking after it can now be shortened for free.
+            start = min(one.index for one in history.placed if one.key in notes)
+            due = [one for one in waiting if one.index > start and not sent.get(one.key, Sent()).text]
+            notes |= await self._shorten_thinking(conversation, due, until)
+        made = [
+            change.sent._replace(text=text) if text else Sent() for change, text in zip(tidy, answers, strict=False)
+        ]
+        return list(zip(tidy, made, strict=True)), notes
 
-    def _terms(self, conversation: Conversation, mode: str, recall: Recall | None, last_request: float) -> Terms:
-        terms = Terms("tidy", recall, may_fold=not conversation.is_history_signed)
-        if mode == "fold" and conversation.is_step:
-            model, host = conversation.model, conversation.provider.id
-            overrides = PriceOverrides(hit=self._options.hit_price, miss=self._options.miss_price)
-            prices = find_prices(model, host, overrides=overrides)
-            terms = terms._replace(
-                mode="fold",
-                hit=prices.hit if prices else terms.hit,
-                miss=prices.write if prices else terms.miss,
-                window=self._options.window or find_window(model, host),
-                fixed_tokens=conversation.fixed_tokens,
-                expired=CacheState(at=last_request).has_expired(conversation.cache_rules, time.time()),
-            )
-        return terms
+    async def _shorten_thinking(self, conversation: Conversation, due: list[Placed], until: float) -> dict[str, Sent]:
+        unchanged = self._record.lookup([one.block.key for one in due])
+        due = [one for one in due if one.block.key not in unchanged and one.index >= conversation.thinking_read_from]
+        calls = [self._start(self._ask(one.block.text, conversation.session, None)) for one in due]
+        texts = await self._answers(calls, until)
+        return {one.key: Sent(text, folded=True) for one, text in zip(due, texts, strict=True) if text}
 
-    async def _ask(self, session: str, mode: str, recall: Recall | None, change: Change) -> str | None:
-        """Have the service archive a result, and return its shortened text."""
+    async def _archive(self, conversation: Conversation, mode: str, change: Change) -> str | None:
+        """Have the service archive a result, and return the text to send in its place."""
         call = change.block.tool or ToolCall("")
+        if change.sent == Sent():
+            return None
+        return await self._ask(
+            change.block.text,
+            conversation.session,
+            mode,
+            kind="tool_result",
+            tool=call.name or None,
+            call_id=call.id[:256] or None,
+            arguments=call.arguments or None,
+            recall="shell" if conversation.recall == "shell" else "tool",
+            fold=change.sent.folded,
+            sent=change.sent.text,
+        )
+
+    async def _ask(self, text: str, session: str, strategy: str | None, **more: Any) -> str | None:
         async with self._service.turns:
-            reply = await self._service.rewrite(
-                change.block.text,
-                session,
-                mode,
-                kind="tool_result",
-                tool=call.name or None,
-                call_id=call.id[:256] or None,
-                arguments=call.arguments or None,
-                repeats=[repeat._asdict() for repeat in change.repeats] or None,
-                recall=recall,
-                fold=change.sent.folded,
-                keep=change.keep,
-            )
+            reply = await self._service.rewrite(text, session, strategy, **more)
         return reply.text if reply.status == "replaced" else None
 
     def _start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
@@ -178,21 +182,21 @@ class ResultRewriter:
         return [call.result() if call.done() else None for call in calls]
 
 
-def _as_sent(row: SentResult, age: int) -> Sent:
-    if row.note and age >= row.folded_at_age:
-        return Sent(row.note, folded=True)
-    return Sent(row.rewrite, refers=row.refers)
+def _waiting_thinking(conversation: Conversation) -> list[Placed]:
+    """Give the thinking that a fold may shorten, or may have shortened."""
+    blocks = conversation.thinking if conversation.cache_rules.caches_output else []
+    return [Placed(f"thinking-{key}", place, block) for place, key, block in blocks if conversation.may_shorten(block)]
 
 
-def _safe_notes(batch: list[Change], notes: list[str | None], sent: dict[str, Sent]) -> list[tuple[Change, str]]:
-    """Leave out of a fold each result that got no note, and whatever such a result refers to."""
+def _safe_folds(batch: list[Change], archived: list[str | None], sent: Mapping[str, Sent]) -> list[Change]:
+    """Leave out of a fold each result that was not archived, and whatever such a result refers to."""
     safe = []
     needed: set[str] = set()
-    for change, note in zip(reversed(batch), reversed(notes), strict=True):
+    for change, note in zip(reversed(batch), reversed(archived), strict=True):
         if note and change.key not in needed:
-            safe.append((change, note))
+            safe.append(change._replace(sent=change.sent._replace(text=note)))
         else:
-            needed.update(sent[change.key].refers)
+            needed.update(gap.source for gap in sent[change.key].references)
     return safe
 
 

@@ -16,6 +16,7 @@ from pith.proxy.background import Writer
 from pith.proxy.conversation import Conversation
 from pith.proxy.notices import Notices
 from pith.proxy.options import ProxyOptions
+from pith.proxy.policy import Policy
 from pith.proxy.results import ResultRewriter
 from pith.proxy.row_cache import RowCache
 from pith.proxy.sent_blocks import SentBlock, SentBlockStore
@@ -25,6 +26,18 @@ from pith.proxy.upstream import Upstream
 from pith.results.plan import Placed
 
 _LAST_REPORT_SECONDS = 5
+_SPARED = (
+    "Nothing is changed for {model}: it binds its history, so a shortened session could not go on without Pith. "
+    "To tidy new tool results all the same, add --results tidy."
+)
+_DEPENDS = (
+    "{model} binds its history, so tool results are tidied and never folded. Resume session {session} through Pith "
+    "with the same PITH_HOME, or the provider will drop or refuse its earlier reasoning."
+)
+_DROPPED = (
+    "The provider dropped earlier reasoning in session {session} after Pith had changed its history. "
+    "Nothing more is folded there."
+)
 
 
 class Rewritten(NamedTuple):
@@ -32,6 +45,8 @@ class Rewritten(NamedTuple):
 
     texts: dict[int, Texts]
     folded: bool = False
+    # Whether the recall tool that `pith wrap` added is taken out again.
+    hides_recall: bool = False
 
 
 class HistoryRewriter:
@@ -92,13 +107,27 @@ class HistoryRewriter:
         if inherits and not self.is_refused(conversation):
             await self.refuse(conversation)
         may_change = may_change and not self.is_refused(conversation)
+        conversation.is_bound |= self._record.is_bound(conversation.session)
+        policy = await self._results.policy(conversation, until)
+        if policy.is_spared or policy.thinking_waits:
+            conversation.continues = False
         rewrites, results = await asyncio.gather(
-            self.thinking.decide(conversation, entries, until, may_change=may_change),
-            self._results.decide(conversation, until, may_change=may_change),
+            self.thinking.decide(conversation, entries, until, may_change=may_change and not policy.is_spared),
+            self._results.decide(conversation, policy if may_change else Policy(), until),
         )
         if self.is_refused(conversation):
             return Rewritten({})
-        return Rewritten(place_texts(conversation, rewrites, results.texts), results.folded)
+        texts = place_texts(conversation, rewrites, results.texts)
+        if conversation.is_bound and results.texts:
+            self._notices.once(_DEPENDS.format(session=conversation.session, model=conversation.model[:80]))
+        elif policy.is_spared:
+            self._notices.explain(_SPARED.format(model=conversation.model[:80]))
+        return Rewritten(texts, results.folded, hides_recall=policy.is_spared and not results.texts)
+
+    def bind(self, conversation: Conversation) -> None:
+        """Stop folding in a session where the provider has dropped reasoning."""
+        self._notices.explain(_DROPPED.format(session=conversation.session))
+        self.writer.write_soon(lambda record: record.bind(conversation.session))
 
     def is_refused(self, conversation: Conversation) -> bool:
         return conversation.session in self._refused or self._record.is_refused(conversation.session)

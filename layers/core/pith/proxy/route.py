@@ -94,6 +94,8 @@ class Route:
             with suppress(sqlite3.Error):
                 self._notices.log(f"{line}: {await self._meter.record(conversation, sent, answer)}")
 
+        if isinstance(rewritten, Rewritten) and rewritten.texts and watcher.reports_changed_prefix():
+            self.live.bind(conversation)
         summary = self._notices.summary
         summary.requests += 1
         summary.sessions.add(conversation.session)

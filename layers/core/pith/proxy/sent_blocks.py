@@ -15,6 +15,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from pith.base.errors import PithError
 from pith.proxy.database import FILE, ProxyDatabase
+from pith.proxy.result_rows import ResultChange, SentResult, from_blob, read_row, to_blob
 
 T = TypeVar("T")
 
@@ -38,31 +39,6 @@ class SentBlock(NamedTuple):
     refused: bool
 
 
-class SentResult(NamedTuple):
-    """A tool result. `rewrite` is what was first sent for it, and `refers` holds the keys of the results that it cites.
-
-    Once folded it is sent as `note`, in every history where at least `folded_at_age` answers follow it. So a user who
-    goes back to an earlier point gets the history as it was then.
-    """
-
-    owner: str
-    rewrite: str | None = None
-    refers: tuple[str, ...] = ()
-    note: str | None = None
-    folded_at_age: int = 0
-
-
-class ResultChange(NamedTuple):
-    """What to record for a tool result, provided that its row is still `before`."""
-
-    before: SentResult | None
-    after: SentResult
-    # What to record instead if the request could not wait, and has gone out without the change.
-    unchanged: SentResult
-    # Where the service was asked about a new result: its block id and call id.
-    asked: tuple[str, str] | None = None
-
-
 class SentBlockStore:
     """One upstream's part of the record. A dry run has a part of its own, and cancels no saving."""
 
@@ -82,7 +58,7 @@ class SentBlockStore:
             (self._upstream, json.dumps(list(keys))),
         )
         return {
-            key: SentBlock(state, session, block_id, strategy, _text(text), refused)
+            key: SentBlock(state, session, block_id, strategy, from_blob(text), refused)
             for key, state, session, block_id, strategy, text, refused in rows
         }
 
@@ -146,16 +122,16 @@ class SentBlockStore:
     ) -> dict[str, SentResult]:
         """Record the changes that no other request has got ahead of, and return what stands for their keys."""
         # A row that only says "the original" may be lost in a power cut, since a missing row says the same.
-        with self.database.writing(durable=any(one.after.rewrite or one.after.note for one in changes.values())):
+        with self.database.writing(durable=any(one.after.is_cut for one in changes.values())):
             standing = self.results(session, changes)
             for key, (before, after, unchanged, asked) in changes.items():
                 if standing.get(key) != before:
                     continue
-                standing[key] = sent = after if may_change(key) else unchanged
-                if asked and not sent.rewrite:
+                sent = after if may_change(key) else unchanged
+                standing[key] = read_row(sent.owner, *sent.columns())
+                if asked and not sent.first.text:
                     self._undelivered(session, asked[0], SERVICE_SECONDS, callId=asked[1])
-                row = (sent.owner, _blob(sent.rewrite), " ".join(sent.refers), _blob(sent.note), sent.folded_at_age)
-                values = (session, self._upstream, key, *row, time.time())
+                values = (session, self._upstream, key, sent.owner, *sent.columns(), time.time())
                 self._sql.execute("REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
         return standing
 
@@ -173,6 +149,20 @@ class SentBlockStore:
                     self._put(key, entry._replace(refused=True))
                     if entry.session != session:  # the service cancels the session's own
                         self._undelivered(entry.session, entry.block_id)
+
+    def is_bound(self, session: str) -> bool:
+        """Say whether the provider has dropped reasoning in this session after a change by Pith."""
+        query = "SELECT 1 FROM refusals WHERE upstream = ? AND session = ?"
+        return bool(self._sql.execute(query, (f"{self._upstream}-bound", session)).fetchall())
+
+    def bind(self, session: str) -> None:
+        with self.database.writing(durable=True):
+            self._sql.execute("INSERT OR IGNORE INTO refusals VALUES (?, ?)", (f"{self._upstream}-bound", session))
+
+    def note_place(self, place: str, session: str) -> None:
+        """Record that this is the latest session of an agent in a folder, which it may be told to go on with."""
+        with self.database.writing():
+            self._sql.execute("REPLACE INTO openings VALUES ('', ?, ?)", (place, session))
 
     def last_request(self, session: str) -> float:
         """Return when the provider last answered a session, in seconds since the epoch, or 0."""
@@ -219,7 +209,7 @@ class SentBlockStore:
             self._sql.executemany("DELETE FROM reports WHERE event = ?", [(event,) for event in events])
 
     def _put(self, key: str, entry: SentBlock) -> None:
-        row = (self._upstream, key, *entry[:4], _blob(entry.rewrite), entry.refused, time.time())
+        row = (self._upstream, key, *entry[:4], to_blob(entry.rewrite), entry.refused, time.time())
         self._sql.execute("REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def _undelivered(self, session: str, block_id: str | None, delay: float = 0, **more: str) -> None:
@@ -252,16 +242,4 @@ def _with_database(home: Path, work: Callable[[ProxyDatabase], T], if_absent: T)
 
 
 def _results(rows: sqlite3.Cursor) -> dict[str, SentResult]:
-    return {
-        key: SentResult(owner, _text(rewrite), tuple(refers.split()), _text(note), age)
-        for key, owner, rewrite, refers, note, age in rows
-    }
-
-
-def _blob(text: str | None) -> bytes | None:
-    """Encode a text for SQLite, whose own text type cannot hold a lone surrogate."""
-    return text.encode("utf-8", "surrogatepass") if text else None
-
-
-def _text(blob: bytes | None) -> str | None:
-    return blob.decode("utf-8", "surrogatepass") if blob else None
+    return {key: read_row(*columns) for key, *columns in rows}

@@ -38,16 +38,15 @@ class ServiceCalls:
             self._notices.say(f"a block stays as it is ({reply.reason}): {reply.detail}")
         return reply
 
-    async def results_mode(self, session: str) -> str:
-        """Ask what to do with a session's tool results. Its override beats --results, which beats the setting."""
-        flag = self._options.results
+    async def session_settings(self, session: str) -> dict[str, Any]:
+        """Ask what is set for a session's tool results. If the service cannot say, the answer is empty."""
         try:
             found = await in_thread(partial(self._client.request, "GET", f"/v1/sessions/{session}/results"))
         except PithError as error:
             self._is_hanging = error.code == "timeout"
             # A service from before this route has nothing to say to a user who did not ask for it.
-            if flag or error.status != 404:
+            if self._options.results or self._options.wraps or error.status != 404:
                 self._notices.say(f"tool results stay as they are ({error.code}): {error.message}")
-            return "off"
+            return {}
         self._is_hanging = False
-        return str(found.get("results") or flag or found.get("setting")) if found.get("enabled") else "off"
+        return dict(found)

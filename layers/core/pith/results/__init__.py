@@ -1,14 +1,16 @@
 """The rules that shorten tool results. All are pure functions.
 
-The service runs those that work on one text:
-    tidy      shortens a new result, with `alike` for routine output and `lines` for single lines
-    note      writes what takes the place of a folded result
-    markers   writes what stands in each gap
-    calls     tells from a tool call whether its result is a file, a search or a program's output
+These work on one text:
+    tidy        shortens a new result, with the named `rules` and the lossless forms in `layout`
+    note        writes what takes the place of a folded result, from an `outline` or from its `failures`
+    markers     writes what stands in each gap
+    calls       tells from a tool call what its result is, with `shell` for command lines
+    lines       reads colour, failures and instructions; `numbering` reads line numbers
 
-The proxy and replay run those that read a whole request:
-    plan      says what to ask of `tidy` and `note`; start here
-    history   gathers the facts of each message, once
-    repeats   finds the lines that the context already shows
-    fold      decides when to fold, and what
+These read a whole request:
+    plan        says what to send for each result; start here
+    recall      says whether and how the agent can fetch an original
+    history     gathers the facts of each message, once
+    repeats     finds the lines that the context already shows, and `references` names their source
+    fold        decides when to fold, and what
 """

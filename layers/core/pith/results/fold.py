@@ -9,17 +9,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
-from pith.results.history import History, Occurrence, Sent
-from pith.results.markers import Recall
-from pith.results.repeats import Lines
+from pith.results.history import History, Lines, Occurrence, Sent
+from pith.results.markers import Gap, Recall
+from pith.results.references import cited_lines
 
 Reason = Literal["pays", "expired", "window"]
 
 # How many idle steps make a result ripe, by the kind of its call. A kind that is not here is never folded.
-_PATIENCE = {"output": 4, "edit": 4, "other": 8, "search": 9, "file": 28}
+_PATIENCE = {"output": 4, "edit": 4, "page": 6, "other": 8, "search": 9, "file": 28}
 # A file that was read is often still to be edited. Once it has been edited and then left, it is rarely needed again.
 _PATIENCE_AFTER_EDIT = 16
-# A diff or a fetched page is shown as a file, but edits are seldom made from it.
+# A diff is shown as a file, but edits are seldom made from it.
 _PATIENCE_OF_A_VIEW = 6
 # Those figures hold for a result of this many tokens. A larger one ripens sooner: at 13 times the size, twice as soon.
 _USUAL_TOKENS, _SIZE_POWER = 2000, 0.27
@@ -45,7 +45,8 @@ class Terms(NamedTuple):
     """The terms under which one request is sent.
 
     `hit` and `miss` are the prices of a cached and an uncached token, in any one unit. `fixed_tokens` counts what the
-    messages do not hold, such as tool definitions. `may_fold` is false where signatures cover the history.
+    messages do not hold, such as tool definitions. `may_fold` is false where the model binds its history. A provider with a
+    `look_back` finds its cache only that many blocks from the end of a request.
     """
 
     mode: Literal["tidy", "fold"]
@@ -56,12 +57,14 @@ class Terms(NamedTuple):
     fixed_tokens: int = 0
     expired: bool = False
     may_fold: bool = True
+    look_back: int | None = None
+    thin_numbers: bool = True
 
 
 class Ripe(NamedTuple):
     """A result that may be folded, the lines that its note must keep, and the tokens that the note saves.
 
-    `cached` counts the tokens from this result on that the provider has cached.
+    `cached` counts the tokens that the provider's cache loses by it.
     """
 
     result: Occurrence
@@ -74,7 +77,7 @@ def choose(
     history: History, sent: Mapping[str, Sent], terms: Terms, recall: Recall
 ) -> tuple[list[Ripe], Reason | None]:
     """Return the results to fold now, the newest first, and the reason."""
-    context = history.tokens + sum(result.facts.form(sent[result.key]).tokens for result in history.results)
+    context = history.tokens + sum(result.facts.tokens(sent[result.key]) for result in history.results)
     if terms.window and context + terms.fixed_tokens > _NEAR_WINDOW * terms.window:
         for haste in _HASTE:
             batch = list(_ripe(history, sent, recall, haste))
@@ -86,18 +89,20 @@ def choose(
     batch = list(_ripe(history, sent, recall))
     if batch and terms.expired:
         return batch, "expired"
-    batch = _best_paying(batch, history, terms, _MIN_BATCH_SHARE * context)
+    batch = _best_paying(batch, history, terms, context)
     return batch, "pays" if batch else None
 
 
-def _best_paying(batch: list[Ripe], history: History, terms: Terms, least: float) -> list[Ripe]:
+def _best_paying(batch: list[Ripe], history: History, terms: Terms, context: int) -> list[Ripe]:
     """Choose how far back to fold: the further, the more is saved, and the more of the cache is lost."""
     requests = 1 + _STEPS_LEFT_SHARE * history.steps + _STEPS_OF_A_TURN * (history.steps in history.turns)
     best, count = 0.0, 0
     totals = accumulate(ripe.saved for ripe in batch)
     for number, (ripe, saved) in enumerate(zip(batch, totals, strict=True), 1):
-        gain = saved * terms.hit * requests - (ripe.cached - saved) * (terms.miss - terms.hit)
-        if gain > best and saved >= least:
+        is_out_of_sight = terms.look_back is not None and history.blocks - ripe.result.blocks >= terms.look_back
+        lost = context if is_out_of_sight else ripe.cached
+        gain = saved * terms.hit * requests - (lost - saved) * (terms.miss - terms.hit)
+        if gain > best and saved >= _MIN_BATCH_SHARE * context:
             best, count = gain, number
     return batch[:count]
 
@@ -105,33 +110,30 @@ def _best_paying(batch: list[Ripe], history: History, terms: Terms, least: float
 def _ripe(history: History, sent: Mapping[str, Sent], recall: Recall, haste: float = 1) -> Iterator[Ripe]:
     """Give the ripe results, the newest first. Any first few of them can be folded without breaking a reference."""
     activity = _Activity(history)
-    readers: defaultdict[str, list[Occurrence]] = defaultdict(list)
+    citing: defaultdict[str, list[Gap]] = defaultdict(list)
     cached = 0
     for result in reversed(history.results):
         record, facts = sent[result.key], result.facts
-        size = facts.form(record).tokens
+        size = facts.tokens(record)
         cached += size if result.step < history.steps else 0
         if record.folded:
             continue
         if size > _MIN_SAVED and activity.has_left(result, size, haste):
-            keep = _referred_lines(result, readers[result.key], sent)
-            saved = 0 if keep is None else size - facts.note(record, recall, keep).tokens
+            keep = _cited_lines(result, citing[result.key])
+            saved = 0 if keep is None else size - facts.tokens(facts.note(recall, keep))
             if saved >= (_MAX_KEPT_SHARE * size if keep else _MIN_SAVED):
                 yield Ripe(result, keep or (), saved, cached + history.tokens - result.before)
                 continue
-        for source in record.refers:
-            readers[source].append(result)
+        for gap in record.references:
+            citing[gap.source].append(gap)
 
 
-def _referred_lines(
-    source: Occurrence, readers: Sequence[Occurrence], sent: Mapping[str, Sent]
-) -> tuple[Lines, ...] | None:
+def _cited_lines(source: Occurrence, references: Sequence[Gap]) -> tuple[Lines, ...] | None:
     """Find the lines of a result that later results refer to. None means that all of it must stay."""
-    runs = [reader.facts.lines_in(source.facts, sent[reader.key]) for reader in readers]
-    if not all(runs) or (readers and source.facts.kind != "file"):
+    if references and not (source.facts.kind == "file" and all(gap.source_start for gap in references)):
         return None
     merged: list[Lines] = []
-    for first, last in sorted(run for found in runs for run in found):
+    for first, last in sorted(map(cited_lines, references)):
         if merged and first <= merged[-1][1] + 1:
             merged[-1] = (merged[-1][0], max(last, merged[-1][1]))
         else:

@@ -1,29 +1,40 @@
 """Reads a request's tool results and calls, once for each message, and gives each result its key."""
 
+import sys
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from pith.base.ids import digest
 from pith.billing.tokens import tokens
 from pith.conversation.model import Block, Message, ToolCall
-from pith.results.calls import Kind, read_call, strings
-from pith.results.lines import has_diff, is_too_large
-from pith.results.markers import Recall, Repeat, repeats_in, short_id
+from pith.results.calls import read_call
+from pith.results.lines import has_diff, is_too_large, result_kind
+from pith.results.markers import Gap, Recall
 from pith.results.note import fold_note
-from pith.results.repeats import Lines, Passage
-from pith.results.tidy import result_kind
+from pith.results.numbering import Numbers, tool_numbers, without_numbers
+from pith.results.repeats import Passage
+
+# The first and last line of a run, counted from 1.
+Lines = tuple[int, int]
+# The gaps of a text of which nothing more is known, such as a chain's.
+UNKNOWN_GAPS = (Gap(1, sys.maxsize),)
 
 
 class Sent(NamedTuple):
-    """What was sent for a tool result. A `text` of None is the original. `refers` holds the keys of its sources."""
+    """What was sent for a tool result. A `text` of None is the original."""
 
     text: str | None = None
     folded: bool = False
-    refers: tuple[str, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+
+    @property
+    def references(self) -> list[Gap]:
+        return [gap for gap in self.gaps if gap.source]
 
 
 class Placed(NamedTuple):
@@ -34,17 +45,6 @@ class Placed(NamedTuple):
     block: Block
 
 
-class Form:
-    """One text that is or may be sent for a result."""
-
-    def __init__(self, text: str) -> None:
-        self.text, self.tokens = text, tokens(text)
-
-    @cached_property
-    def passage(self) -> Passage:
-        return Passage(self.text)
-
-
 class ResultFacts:
     """What the planner knows of one tool result. Each fact is worked out when it is first needed."""
 
@@ -52,45 +52,55 @@ class ResultFacts:
         self.block, self.call = block, block.tool or ToolCall("")
         self.key = digest(*self.call, block.text)[:32]
         self.use = read_call(self.call.name, self.call.arguments)
-        self.kind: Kind = result_kind(block.text, self.use.kind)
+        self.kind = result_kind(block.text, self.use.kind)
         self.is_too_large = is_too_large(block.text)
-        self.original = self._sent = Form(block.text)
-        self._notes: dict[tuple[Recall, Form, tuple[Lines, ...]], Form] = {}
-        self._lines_in: dict[tuple[str, str | None], list[Lines]] = {}
+        self._tokens: dict[str | None, int] = {}
+        self._passages: dict[tuple[Gap, ...] | None, Passage] = {}
+        self._notes: dict[tuple[Recall, tuple[Lines, ...]], Sent] = {}
 
     @cached_property
     def is_view(self) -> bool:
         """Say whether this is treated as a file, but is a diff or comes from no named file."""
         return self.kind == "file" and (not self.use.files or has_diff(self.block.text))
 
-    def form(self, sent: Sent) -> Form:
-        """Give the text that was sent."""
-        if sent.text is None:
-            return self.original
-        if sent.text != self._sent.text:
-            self._sent = Form(sent.text)
-        return self._sent
+    @cached_property
+    def numbers(self) -> Numbers:
+        return tool_numbers(self.block.text.split("\n"), self.use)
 
-    def repeats(self, sent: Sent) -> tuple[Repeat, ...]:
-        """Give the runs of lines that were sent as references."""
-        return repeats_in(sent.text, short_id(self.block.text)) if sent.text else ()
+    @cached_property
+    def has_one_numbering(self) -> bool:
+        """Say whether a line number means one line here. It does not where a command printed several files."""
+        numbers = [int(match[1]) for match in self.numbers if match]
+        return all(number < following for number, following in pairwise(numbers))
 
-    def lines_in(self, source: "ResultFacts", sent: Sent) -> list[Lines]:
-        """Give the lines of an earlier result that this one refers to."""
-        key = (source.key, sent.text)
-        if key not in self._lines_in:
-            runs = [(run.start, run.end) for run in self.repeats(sent)]
-            self._lines_in[key] = list(source.original.passage.places_of(self.original.passage, runs))
-        return self._lines_in[key]
+    @cached_property
+    def lines(self) -> list[str]:
+        """The lines of the original, without the tool's own line numbers."""
+        return without_numbers(self.block.text.split("\n"), self.numbers)
 
-    def note(self, sent: Sent, recall: Recall, keep: tuple[Lines, ...] = ()) -> Form:
-        """Give the note that would take the place of what was sent."""
-        key = (recall, self.form(sent), keep)
-        if key not in self._notes:
-            _, tool, arguments = self.call
-            text = fold_note(self.block.text, tool, arguments, recall=recall, repeats=self.repeats(sent), keep=keep)
-            self._notes = {key: Form(text)}
-        return self._notes[key]
+    def tokens(self, sent: Sent) -> int:
+        if sent.text not in self._tokens:
+            self._tokens[sent.text] = tokens(self.block.text if sent.text is None else sent.text)
+        return self._tokens[sent.text]
+
+    def passage(self, sent: Sent) -> Passage:
+        """Index the lines that `sent` shows as they were."""
+        key = None if sent.text is None else sent.gaps
+        if key not in self._passages:
+            shown: list[str | None] = [*self.lines]
+            if key is not None:
+                shown = [None if "\x1b" in line or "\r" in line[:-1] else line for line in self.lines]
+            for gap in sent.gaps:
+                shown[gap.start - 1 : gap.end] = [None] * len(shown[gap.start - 1 : gap.end])
+            self._passages[key] = Passage(shown)
+        return self._passages[key]
+
+    def note(self, recall: Recall, keep: tuple[Lines, ...] = ()) -> Sent:
+        """Give the note that would take the place of this result."""
+        if (recall, keep) not in self._notes:
+            note = fold_note(self.block.text, self.call.name, self.call.arguments, recall=recall, keep=keep)
+            self._notes = {(recall, keep): Sent(note.text, folded=True, gaps=note.gaps)}
+        return self._notes[recall, keep]
 
 
 class CallFacts:
@@ -98,10 +108,6 @@ class CallFacts:
 
     def __init__(self, call: ToolCall) -> None:
         self.call, self.key, self.use = call, digest(*call)[:32], read_call(call.name, call.arguments)
-
-    @cached_property
-    def passage(self) -> Passage:
-        return Passage("\n".join(value for _, value in strings(self.call.arguments)))
 
 
 class _MessageFacts:
@@ -116,12 +122,14 @@ _FACTS: WeakKeyDictionary[Message, _MessageFacts] = WeakKeyDictionary()
 
 
 class Occurrence(NamedTuple):
-    """A tool result in one request. `step` counts the answers before it, and `before` the other tokens before it."""
+    """A tool result in one request, with the counts of what comes before it."""
 
     key: str
     message: int
-    step: int
-    before: int
+    number: int  # of results
+    step: int  # of answers
+    before: int  # of tokens, results aside
+    blocks: int
     facts: ResultFacts
 
 
@@ -138,10 +146,14 @@ class History:
     turns: set[int] = field(default_factory=set)
     steps: int = 0
     tokens: int = 0
+    blocks: int = 0
     placed: list[Placed] = field(default_factory=list)
-    # How often each result has occurred, and the role of the last message.
+    # For each message, the number of answers up to it.
+    step_of: list[int] = field(default_factory=list)
+    # How often each result has occurred, the role of the last message, and the kind of its last block.
     copies: dict[str, int] = field(default_factory=dict)
     role: str = ""
+    kind: str = ""
 
     def extended(self, messages: Sequence[Message], start: int = 0) -> "History":
         """Return a copy with further messages, of which the first has the index `start`."""
@@ -156,14 +168,19 @@ class History:
             facts = _FACTS[message] = _MessageFacts(message)
         self.steps += message.role == "assistant" != self.role
         self.role = message.role
+        self.step_of.append(self.steps)
         for result in facts.results:
             # Some agents reuse call ids, so the same call can give the same text twice.
             count = self.copies[result.key] = self.copies.get(result.key, 0) + 1
             key = result.key if count == 1 else f"{result.key}-{count}"
-            self.results.append(Occurrence(key, index, self.steps, self.tokens, result))
+            self.results.append(Occurrence(key, index, len(self.results), self.steps, self.tokens, self.blocks, result))
             self.placed.append(Placed(key, index, result.block))
         self.calls += [(self.steps, call) for call in facts.calls]
         # Agents add user messages of their own between calls, so a turn starts only after an answer with no call.
         if self.role == "user" and not (self.calls and self.calls[-1][0] == self.steps):
             self.turns.add(self.steps)
         self.tokens += facts.tokens
+        # A provider's cache counts a run of calls, or of results, as one position.
+        for block in message.blocks:
+            self.blocks += block.kind != self.kind or not block.tool
+            self.kind = block.kind

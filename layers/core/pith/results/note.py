@@ -1,150 +1,140 @@
 """Writes the short note that takes the place of an old tool result."""
 
+import json
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 
-from pith.results.calls import Kind, read_call, strings
-from pith.results.lines import indent, is_exit_status, is_failure, is_too_large, without_noise, without_numbers
-from pith.results.markers import Recall, Repeat, marker, short_id, valid_repeats
-from pith.results.tidy import result_kind
+from pith.results.calls import Use, read_call, strings
+from pith.results.failures import WIDTH, telling_lines
+from pith.results.lines import has_diff, instruction_lines, is_too_large, result_kind, runs, size, without_colour
+from pith.results.markers import Gap, Recall, Shortened, marker, short_id
+from pith.results.numbering import file_lines, tool_numbers, without_numbers
+from pith.results.outline import Entry, diff_outline, outline
 
-# The most characters in an excerpt, and in a definition that is shown with its parameters.
-_WIDTH, _HEADING = 160, 50
-# The start of a line that is longer than this tells what the line was.
-_LONG_LINE = 1000
-# Excerpts and paths may each take this many characters, and a share of the result besides.
-_BASE, _SHARE, _LISTING_SHARE = 300, 0.06, 0.3
-# The names that a text uses take this share. A short name, or a plain word, says too little to be listed.
-_USES_SHARE, _MIN_NAME = 0.03, 6
+# A note may take this share of the result, by its kind, or else the least room that any note has.
+_SHARES, _USUAL_SHARE, _MIN_ROOM = {"output": 0.118, "search": 0.3}, 0.1, 500
 
-_MODIFIERS = r"(?:(?:export|default|pub(?:\(\w++\))?|public|private|protected|internal|static|async|abstract|final) )*+"
-_DEFINITION = re.compile(
-    rf"\s*+{_MODIFIERS}(?:def|class|function\*?|func|fn|fun|struct|enum|trait|impl|interface|mod(?:ule)?)[ <]"
-    r"|\s*+(?:public|private|protected|static|async) [^=(]++\("
-    r"|(?:export )?(?:const|let|var|val|static|type) \w|[A-Z_][A-Z_\d]++ ?[:=]|#{1,4} \S|\[[\w.-]++\]\s*+\Z"
-    r"|\s*+(?:describe|suite)\(|CREATE "
-)
-# A method or a C function, which has no keyword before its name.
-_METHOD = re.compile(r"\s{,4}+(?!(?:if|for|while|switch|catch|return|else|await)\b)\w[\w:<>*& ]*+\([^=\"']*\{\s*+\Z")
-_NAME_END = re.compile(r"(?<=\w)(?:\(| ?=)")
-# A name that is called, or that ends a span of code in prose.
-_USED = re.compile(r"(?<![\w./-])[A-Za-z_][\w.]*+(?<!\.)(?=[(`])|(?<=\)\.)\w++(?=\()", re.ASCII)
 _WORD = re.compile(r"[\w./\\@+-]++", re.ASCII)
 _EXTENSION = re.compile(r"\w\.[A-Za-z]\w{0,5}\Z")
 
 
 def fold_note(
-    text: str,
-    tool: str = "",
-    arguments: str = "",
-    *,
-    recall: Recall,
-    repeats: Sequence[Repeat] = (),
-    keep: Sequence[tuple[int, int]] = (),
-) -> str:
-    """Return a note of what a result held: a marker, its outline or its failures by line number, and its paths.
+    text: str, tool: str = "", arguments: str = "", *, recall: Recall, keep: Sequence[tuple[int, int]] = ()
+) -> Shortened:
+    """Return a note of what a result held: a marker, then a file's outline, a search's files, or a run's failures.
 
-    `repeats` names lines that another message accounts for, and `keep` the ranges of lines that stay as they are.
-    Where a note would be no shorter, `text` is returned.
+    `keep` names ranges of lines that stay as they are, as instructions always do. Where a note would be no shorter,
+    `text` is returned.
     """
-    if is_too_large(text):
-        return text
-    kind = result_kind(text, read_call(tool, arguments).kind)
+    use = read_call(tool, arguments)
+    use = use._replace(kind=result_kind(text, use.kind))
+    if use.kind in ("recall", "instructions") or is_too_large(text):
+        return Shortened(text)
     raw = text.split("\n")
-    lines = without_numbers([without_noise(line) for line in raw] if kind == "output" else raw)
-    total = len(lines) - (not lines[-1])
-    kept = list(valid_repeats((Repeat(*run) for run in keep), len(lines)))
-    for first, last, _ in [*valid_repeats(repeats, len(lines)), *kept]:
-        lines[first - 1 : last] = [""] * (last - first + 1)
-    lines = lines[:total]
-    if total == 1 and text[0] in "{[":
-        # Some agents wrap a result in JSON, where all its lines are one.
-        lines = without_numbers([line for key, value in strings(lines[0]) for line in _field(key, value)])
-    size = sum(map(len, lines))
-    body = [f"{min(number, total)}|{line}" for number, line in _excerpts(lines, kind, _BASE + _SHARE * size)]
-    if kind in ("file", "other"):
-        body += _uses(lines, "\n".join(body), _USES_SHARE * size)
-    body += _paths(lines, kind, _BASE + (_LISTING_SHARE if kind == "search" else _SHARE) * size)
+    stays = [False] * len(raw)
+    for first, last in [*keep, *instruction_lines(text)]:
+        stays[max(first - 1, 0) : last] = [True] * len(stays[max(first - 1, 0) : last])
+    total = len(raw) - (not raw[-1])
     what = f"{total} lines folded" if total > 1 else f"{len(text)} characters folded"
-    head = marker(what + (", outline below" if body else ""), short_id(text), recall)
-    for first, last, _ in kept:
-        body += [f"lines {first}-{last} in full|", *raw[first - 1 : last]]
-    note = "\n".join([head, *body])
-    return note if len(note) < len(text) else text
+    summary = _Summary(text, use, stays)
+    head = marker(what + summary.about, short_id(text), recall)
+    shown = [head, *summary.lines(max(_SHARES.get(use.kind, _USUAL_SHARE) * len(text), _MIN_ROOM) - len(head))]
+    for start, stop in runs(stays):
+        shown += ["[pith: this part is kept whole]", *raw[start:stop]]
+    gaps = tuple(Gap(start + 1, stop) for start, stop in runs([not stay for stay in stays]))
+    note = "\n".join(shown)
+    return Shortened(note, gaps) if len(note) < len(text) else Shortened(text)
 
 
-def _field(key: str, value: str) -> list[str]:
-    """Give the lines of one string of a JSON result."""
-    return value.split("\n") if "\n" in value else [f"{key}: {value}"]
+class _Summary:
+    """What a note says of a result. `about` tells the reader what the lines below the marker are."""
+
+    def __init__(self, text: str, use: Use, stays: Sequence[bool]) -> None:
+        raw = text.split("\n")
+        numbers = tool_numbers(raw, use)
+        lines = ["" if stay else line for line, stay in zip(without_numbers(raw, numbers), stays, strict=True)]
+        self._numbers: Mapping[int, int] = {index: index + 1 for index in range(len(lines))}
+        if unwrapped := _unwrapped(text):
+            lines, self._numbers = unwrapped, {}
+        self._lines, self._kind = lines, use.kind
+        self._entries: list[Entry] = []
+        if use.kind == "search":
+            self.about = "; its first lines and its files follow"
+            self._entries = [(index, index, line) for index, line in enumerate(lines[:3]) if line.strip()]
+        elif use.kind == "output" and lines[0].strip() not in ("{", "["):
+            self.about, self._entries = "; any failures and its end follow", list(telling_lines(lines))
+        elif has_diff("\n".join(lines)):
+            self.about, self._numbers = "; an outline of the diff follows", {}
+            self._entries = list(diff_outline([without_colour(line) for line in lines]))
+        else:
+            self._numbers = {} if unwrapped else file_lines(text, raw, numbers, use)
+            self.about = _place(use, self._numbers) + "; an outline follows"
+            if self._numbers:
+                lines = [line if index in self._numbers else "" for index, line in enumerate(lines)]
+            self._entries = outline(lines, use.path.lower() or max(use.files, default=""))
+        if not self._entries:
+            self.about = self.about.partition(";")[0]
+
+    def lines(self, room: float) -> list[str]:
+        """Give the most telling lines that fit in `room` characters, and then the files that the result names."""
+        chosen: dict[int, str] = {}
+        for _, index, line in sorted(self._entries):
+            number = f"{self._numbers[index]}|" if index in self._numbers else ""
+            excerpt = number + line[:WIDTH].rstrip() + "…" * (len(line) > WIDTH)
+            if index not in chosen and len(excerpt) < room:
+                chosen[index] = excerpt
+                room -= len(excerpt) + 1
+        shown = [chosen[index] for index in sorted(chosen)]
+        return shown + _paths(self._lines, "\n".join(shown), room, is_listing=self._kind == "search")
 
 
-def _uses(lines: Sequence[str], outline: str, room: float) -> list[str]:
-    """List what code calls, and what prose quotes as code, the most frequent first, unless the outline has it."""
-    counts = Counter(name for line in lines for name in _USED.findall(line))
-    known = set(_WORD.findall(outline))
-    names = []
-    for name, _ in counts.most_common():
-        is_telling = len(name) >= _MIN_NAME and not (name.isalpha() and name[1:].islower())
-        if is_telling and name not in known and (room := room - len(name) - 1) >= 0:
-            names.append(name)
-    return ["uses|" + " ".join(names)] if names else []
+def _unwrapped(text: str) -> list[str]:
+    """Give the lines of a result that is one line of JSON: those of the text that it wraps, or else its own."""
+    if text[:1] in ("{", "[") and "\n" not in text.rstrip():
+        with suppress(ValueError, RecursionError):
+            value = json.loads(text)
+            wrapped = [line for _, string in strings(text) if "\n" in string for line in string.split("\n")]
+            if 2 * size(wrapped) < len(text):
+                return json.dumps(value, indent=1, ensure_ascii=False).split("\n")
+            return wrapped + re.findall(r'"exit_?[cC]ode": ?-?\d++', text)
+    return []
 
 
-def _excerpts(lines: Sequence[str], kind: Kind, room: float) -> list[tuple[int, str]]:
-    """Choose the most telling lines that fit in `room` characters. Each comes with its number."""
-    chosen: dict[int, str] = {}
-    for _, index, excerpt in sorted(_ranked(lines, kind)):
-        if room > 0:
-            chosen[index] = excerpt if len(excerpt) <= _WIDTH else excerpt[:_WIDTH] + "…"
-            room -= len(chosen[index])
-    return [(index + 1, chosen[index]) for index in sorted(chosen)]
+def _place(use: Use, numbers: Mapping[int, int]) -> str:
+    """Say which file and range a result stands for, and how a recall counts its lines where that differs."""
+    name = " ".join((use.path or ", ".join(sorted(use.files)[:3])).split())[-150:] if use.kind == "file" else ""
+    if not numbers:
+        return name and f", from {name}"
+    index, first = next(iter(numbers.items()))
+    shift = f" (its line {first} is line {index + 1} in a recall)" if first != index + 1 else ""
+    return f": {name or 'a file'}, lines {min(numbers.values())}-{max(numbers.values())}{shift}"
 
 
-def _ranked(lines: Sequence[str], kind: Kind) -> Iterator[tuple[int, int, str]]:
-    """Give what a reader would want to know of a result, as rank, line index and text. Low ranks come first."""
-    for index, line in enumerate(lines):
-        start = line[: _WIDTH * 2]
-        if kind == "output" and (is_exit_status(start) or (index >= len(lines) - 2 and line.strip())):
-            yield 0, index, start
-        elif kind == "output" and is_failure(start):
-            yield 1, index, start
-        elif _DEFINITION.match(start) or _METHOD.match(start):
-            yield 2 + indent(start), index, _heading(start)
-        elif line.strip() and (len(line) > _LONG_LINE or (index == 0 and kind != "file")):
-            yield 0 if index == 0 else _WIDTH, index, start
-
-
-def _heading(line: str) -> str:
-    """Shorten a definition to its start. One space stands for any indentation."""
-    text = line.strip().removesuffix("{").rstrip()
-    if len(text) > _HEADING:
-        name = _NAME_END.search(text)
-        text = text[: name.end() if name else _HEADING] + "…"
-    return " " * bool(indent(line)) + text
-
-
-def _paths(lines: Sequence[str], kind: Kind, room: float) -> list[str]:
+def _paths(lines: Iterable[str], shown: str, room: float, *, is_listing: bool) -> list[str]:
     """List the files that a result names, folder by folder. Only a listing's first column may lack a folder."""
     folders: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    known = set(_WORD.findall(shown))
     for line in lines:
-        for word in _WORD.findall(line):
+        for word in _WORD.findall(without_colour(line)):
             path = word.rstrip(".").replace("\\", "/")
             folder, _, name = path.rpartition("/")
-            is_listed = kind == "search" and (line.startswith(word) or line.endswith(word))
-            if (folder or is_listed) and _EXTENSION.search(name[-8:]) and not path.startswith("//"):
+            is_named = folder or (is_listing and (line.startswith(word) or line.endswith(word)))
+            if is_named and word not in known and _EXTENSION.search(name[-8:]) and not path.startswith("//"):
                 folders[folder][name] = None
-    shown = []
+    listed = []
     left = sum(map(len, folders.values()))
+    room -= len("Files named:  and 99999 more")
     for folder, names in folders.items():
         fitting = []
-        room -= len(folder)
+        room -= len(folder) + 3
         for name in names:
             room -= len(name) + 2
             if room >= 0:
                 fitting.append(name)
         left -= len(fitting)
         if fitting:
-            listed = fitting[0] if len(fitting) == 1 else "{" + ", ".join(fitting) + "}"
-            shown.append(f"{folder}/{listed}" if folder else listed)
-    return ["paths|" + " ".join(shown) + (f" and {left} more" if left else "")] if shown else []
+            group = fitting[0] if len(fitting) == 1 else "{" + ", ".join(fitting) + "}"
+            listed.append(f"{folder}/{group}" if folder else group)
+    return ["Files named: " + " ".join(listed) + (f" and {left} more" if left else "")] if listed else []

@@ -1,8 +1,12 @@
 """What differs between model providers, as one table. Prices are not here: they come from genai-prices."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
+
+from pith.schema.models import GPT_BREAKPOINTS_FROM, model_version
+
+_DAY = 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -29,8 +33,10 @@ class Provider:
     asks_for_unchanged_thinking: bool = False
     # Whether an answer that is sent back unchanged is read from the cache.
     caches_output: bool = False
-    # How long an unused cache entry lasts. None is unknown, or longer than a session.
-    cache_seconds: int | None = None
+    # How long an unused cache entry lasts at most. For a provider that does not say, a week is surely too long.
+    cache_seconds: int = 7 * _DAY
+    # Where the cache is read only at breakpoints: how many positions back a request can still find one.
+    look_back: int | None = None
 
 
 PROVIDERS = (
@@ -43,12 +49,20 @@ PROVIDERS = (
         signs_with_message_id=True,
         reads_thinking="with-tools",
         caches_output=True,
+        cache_seconds=3 * _DAY,  # "a few hours to a few days"
     ),
     # https://platform.claude.com/docs/en/build-with-claude/prompt-caching
-    Provider("anthropic", "Anthropic", ("anthropic.com",), "claude", cache_seconds=300),
+    Provider("anthropic", "Anthropic", ("anthropic.com",), "claude", cache_seconds=300, look_back=20),
     # It reads only its own encrypted reasoning. Older models keep a cache entry for up to a day.
-    Provider("openai", "OpenAI", ("openai.com", "chatgpt.com"), r"gpt-\d|o[134]\b|codex", reads_thinking="none"),
-    Provider("google", "Google", ("googleapis.com",), "gemini"),
+    Provider(
+        "openai",
+        "OpenAI",
+        ("openai.com", "chatgpt.com"),
+        r"gpt-\d|o[134]\b|codex",
+        reads_thinking="none",
+        cache_seconds=_DAY,
+    ),
+    Provider("google", "Google", ("googleapis.com",), "gemini", cache_seconds=_DAY),
     # https://docs.z.ai/guides/capabilities/thinking-mode
     Provider(
         "zhipuai",
@@ -88,4 +102,7 @@ def maker_of(model: str) -> Provider:
 def cache_rules(provider_id: str | None, model: str) -> Provider:
     """Find whose cache serves a request: the host's, or the model's maker's behind a gateway or an unknown host."""
     hosts = (one for one in PROVIDERS if one.id == provider_id and (one.models or one.caches_output))
-    return next(hosts, None) or maker_of(model)
+    rules = next(hosts, None) or maker_of(model)
+    if rules.id == "openai" and (found := model_version(model)) and found[1] >= GPT_BREAKPOINTS_FROM:
+        return replace(rules, cache_seconds=1800, look_back=80)
+    return rules

@@ -21,14 +21,15 @@ class ResultRun(StrategyRun):
     @property
     def form_id(self) -> str:
         """Identify the form that is asked for. A retry has the same id, whatever the settings are by then."""
-        asked = self._request.model_dump(include={"call_id", "fold", "keep", "repeats"})
+        asked = self._request.model_dump(include={"call_id", "fold", "keep", "repeats", "sent"})
         return digest(dump_json(asked).decode())[:32]
 
     def _route(self) -> Routing:
         return self._service.settings.route_results(self._request.session_id)
 
     def _apply(self, strategy: Strategy) -> Outcome:
-        return shorten_result(self._request, strategy, self._run_chain)
+        thin_numbers = self._settings.line_numbers == "thin"
+        return shorten_result(self._request, strategy, self._run_chain, thin_numbers=thin_numbers)
 
     def _about(self) -> dict[str, object]:
         return super()._about() | {"kind": self.kind, "tool": self._request.tool, "folded": self._request.fold or None}

@@ -33,6 +33,8 @@ class Routing:
     settings: Settings
     strategy: str
     source: Source
+    # Only where tool results are routed: whether the user has chosen the strategy for this session's thinking.
+    has_chosen_strategy: bool = False
 
 
 class SettingsRepository:
@@ -61,12 +63,13 @@ class SettingsRepository:
 
     def route_results(self, session_id: str) -> Routing:
         """Choose the strategy for a session's tool results, in one round trip."""
-        key = Key("results", session_id)
-        items = self._table.get([_SETTINGS, key])
+        key, thinking = Key("results", session_id), Key("session", session_id)
+        items = self._table.get([_SETTINGS, key, thinking])
         settings = _read(items.get(_SETTINGS))
+        has_chosen = thinking in items or "strategy" in settings.model_fields_set
         if key in items:
-            return Routing(settings, _strategy(key, items[key]), "session")
-        return Routing(settings, settings.results, "default")
+            return Routing(settings, _strategy(key, items[key]), "session", has_chosen)
+        return Routing(settings, settings.results, "default", has_chosen)
 
     def patch(self, patch: dict[str, Any], if_version: int | None, review: Review) -> tuple[Settings, int]:
         """Apply a JSON merge patch, and return the new settings with their version."""

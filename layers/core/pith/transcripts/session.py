@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from pith.conversation.fields import Fields, as_json
-from pith.conversation.messages import read_message
-from pith.conversation.model import Block, Message, ToolCall
+from pith.conversation.messages import Calls, read_message
+from pith.conversation.model import Block, Message
 from pith.conversation.signatures import may_shorten, real_signatures
 
 
@@ -45,7 +45,7 @@ class Session:
     is_fork: bool = False
     # Where a format always names a session's ancestors: their ids and its own. Only relatives can share history.
     family: set[str] = field(default_factory=set)
-    _calls: dict[str, ToolCall] = field(default_factory=dict, repr=False)
+    _calls: Calls = field(default_factory=Calls, repr=False)
 
     @property
     def steps(self) -> list[Link]:

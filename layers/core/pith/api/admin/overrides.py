@@ -40,6 +40,9 @@ class ResultsOverride(Record):
     results: str | None
     setting: str
     enabled: bool
+    is_saved: bool = Field(description="Whether `setting` was saved by the user, and is not the default.")
+    has_chosen_strategy: bool = Field(description="Whether an override or a saved setting names one for thinking.")
+    line_numbers: str
 
 
 class AgentPreset(Record):
@@ -73,7 +76,15 @@ def register(api: Resolver, service: Service) -> None:
         routing = service.settings.route_results(path_id(id))
         override = routing.strategy if routing.source == "session" else None
         settings = routing.settings
-        return tagged(ResultsOverride(results=override, setting=settings.results, enabled=settings.enabled), override)
+        found = ResultsOverride(
+            results=override,
+            setting=settings.results,
+            enabled=settings.enabled,
+            is_saved="results" in settings.model_fields_set,
+            has_chosen_strategy=routing.has_chosen_strategy,
+            line_numbers=settings.line_numbers,
+        )
+        return tagged(found, override)
 
     @api.put("/v1/sessions/<id>/results", summary="Choose a strategy for a session's tool results")
     def put_session_results(id: str, choice: ResultsChoice, if_match: IfMatch = "") -> Response[ResultsOverride]:

@@ -14,9 +14,9 @@ AGENTS = {
         Agent("opencode", "OpenCode", opencode.prepare),
         Agent("pi", "pi", pi.prepare),
         # These may list an MCP tool only after the model has searched for it.
-        Agent("qwen", "Qwen Code", qwen.prepare, recall="tool"),
-        Agent("claude", "Claude Code", claude.prepare, recall="tool"),
-        Agent("codex", "Codex", codex.prepare, recall="tool"),
+        Agent("qwen", "Qwen Code", qwen.prepare, "tool", qwen.model),
+        Agent("claude", "Claude Code", claude.prepare, "tool", claude.model),
+        Agent("codex", "Codex", codex.prepare, "tool", codex.model, ("resume", "fork"), codex.window),
     )
 }
 

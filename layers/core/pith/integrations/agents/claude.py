@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from pith.base.errors import PithError
 from pith.integrations.agents.launch import (
@@ -23,31 +22,45 @@ from pith.integrations.agents.launch import (
 
 _BASE_URL = "ANTHROPIC_BASE_URL"
 _DEFAULT = "https://api.anthropic.com"
-_CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+_CLOUDS = ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD")
 _MANAGED_FOLDERS = {"darwin": "/Library/Application Support/ClaudeCode", "win32": r"C:\Program Files\ClaudeCode"}
 
 
 def prepare(run: Invocation) -> Launch:
     given, arguments = json_option(run.arguments, "--settings")
-    in_force: dict[str, Any] = dict(run.variables)
-    for settings in (*_settings_files(run), given):
-        in_force = merged(in_force, _variables_of(settings))
+    in_force = _variables_of(_settings(run))
     _check_reachable(in_force)
     upstream = run.upstream or str(in_force.get(_BASE_URL) or _DEFAULT)
 
     variables = {_BASE_URL: run.proxy_url}
-    if urlsplit(upstream).hostname == urlsplit(_DEFAULT).hostname:
-        # At any other host it gives up tool search and the 1M context window.
-        variables["_CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL"] = "1"
     additions: dict[str, Any] = {"env": variables}
     options = []
     if run.gives_recall:
         additions["permissions"] = {"allow": [f"mcp__{MCP_NAME}__{RECALL_TOOL}"]}
-        servers = {MCP_NAME: {"command": MCP_COMMAND[0], "args": MCP_COMMAND[1:]}}
+        servers = {MCP_NAME: {"command": MCP_COMMAND[0], "args": MCP_COMMAND[1:], "alwaysLoad": True}}
         options = ["--mcp-config", run.write_json("mcp.json", {"mcpServers": servers})]
     # Last, because --mcp-config takes every word up to the next option.
     options += ["--settings", run.write_json("settings.json", merged(given, additions))]
     return Launch([*options, *arguments], upstream, variables)
+
+
+def model(run: Invocation) -> str:
+    """Give the model that is named. An alias such as "opus" stands for the newest, unless a variable maps it."""
+    settings = _settings(run)
+    variables = _variables_of(settings)
+    name = str(last_option(run.arguments, "--model") or variables.get("ANTHROPIC_MODEL") or settings.get("model") or "")
+    alias = name.removesuffix("[1m]")
+    aliases = ["opus", "sonnet"] if alias in ("", "default", "best", "opusplan") else [alias]
+    mapped = (variables.get(f"ANTHROPIC_DEFAULT_{alias.upper()}_MODEL") for alias in aliases)
+    return str(next(filter(None, mapped), aliases[0]))
+
+
+def _settings(run: Invocation) -> dict[str, Any]:
+    """Merge the settings, with the environment as the weakest source of `env`."""
+    in_force: dict[str, Any] = {"env": dict(run.variables)}
+    for settings in (*_settings_files(run), json_option(run.arguments, "--settings")[0]):
+        in_force = merged(in_force, settings | {"env": _variables_of(settings)})
+    return in_force
 
 
 def _settings_files(run: Invocation) -> Iterator[dict[str, Any]]:
@@ -77,7 +90,7 @@ def _check_reachable(in_force: dict[str, Any]) -> None:
     managed = Path(_MANAGED_FOLDERS.get(sys.platform, "/etc/claude-code"), "managed-settings.json")
     if _BASE_URL in _variables_of(read_settings(managed)):
         raise PithError("cannot-wrap", f"{managed} fixes {_BASE_URL}, so Claude Code cannot use a proxy")
-    for cloud in _CLOUDS:
+    for cloud in (f"CLAUDE_CODE_USE_{name}" for name in _CLOUDS):
         if str(in_force.get(cloud, "")).lower() in ("1", "true", "yes", "on"):
             raise PithError("cannot-wrap", f"{cloud} is set, and the proxy does not speak that API; unset it")
 

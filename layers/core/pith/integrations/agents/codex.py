@@ -20,6 +20,7 @@ from pith.integrations.agents.launch import (
     setting,
 )
 
+_WINDOW = 272_000
 _LOCAL_PROVIDERS = ("ollama", "lmstudio")
 # Codex gives an MCP server only the variables that are named for it.
 _FOR_PITH = ("PITH_", "AWS_", "XDG_", "PYTHON", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
@@ -35,6 +36,8 @@ def prepare(run: Invocation) -> Launch:
         if not (own or run.upstream):
             raise needs_upstream("Codex's settings do not name the local server")
         variables["CODEX_OSS_BASE_URL"] = run.proxy_url
+    elif provider == "amazon-bedrock":
+        raise PithError("cannot-wrap", "Codex's provider is amazon-bedrock, and the proxy does not speak that API")
     elif provider == "openai":
         own = config.get("openai_base_url")
         changes["openai_base_url"] = run.proxy_url
@@ -67,6 +70,18 @@ def prepare(run: Invocation) -> Launch:
     options = [word for key, value in changes.items() for word in ("-c", f"{key}={_toml(value)}")]
     arguments = [*run.arguments[:end], *options, *run.arguments[end:]]
     return Launch(arguments, run.upstream or (str(own) if own else _by_sign_in), variables)
+
+
+def model(run: Invocation) -> str:
+    """Give the model that is named, or else a name that stands for Codex's default, which is the newest GPT."""
+    default = "" if "--oss" in run.arguments else "gpt"
+    return last_option(run.arguments, "-m", "--model") or str(_config(run).get("model", default))
+
+
+def window(run: Invocation) -> int:
+    """Give the tokens that Codex lets a request have, which is 95% of a window that it sets itself."""
+    tokens = _config(run).get("model_context_window")
+    return (tokens if isinstance(tokens, int) else _WINDOW) * 95 // 100
 
 
 def _by_sign_in(headers: Mapping[str, str]) -> str:

@@ -62,6 +62,11 @@ class Agent:
     prepare: Callable[[Invocation], Launch]
     # How it fetches originals. With "detect", the proxy looks in each request for pith_recall, or else for a shell.
     recall: Literal["tool", "detect"] = "detect"
+    # Gives the model that a run will start with, or "" where the agent's settings do not show it.
+    model: Callable[[Invocation], str] = lambda _: ""
+    # The arguments by which it goes on with an earlier session.
+    resumes: tuple[str, ...] = ("--continue", "-c", "--resume", "-r", "--session", "-s")
+    window: Callable[[Invocation], int | None] = lambda _: None
 
 
 def find_options(arguments: Sequence[str], *names: str) -> Iterator[tuple[str, slice]]:

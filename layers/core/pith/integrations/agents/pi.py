@@ -1,10 +1,10 @@
-"""pi gets the hook as an extension. It has no MCP, so it recalls by the shell."""
+"""pi gets the hook as an extension. It recalls by the shell, which adds no tool to its requests."""
 
 from pith.integrations.agents.hook import HOOKS, launch_with_hook
 from pith.integrations.agents.launch import Invocation, Launch
 
 # pi knows these only as its first argument. They call no model.
-_SUBCOMMANDS = {"install", "remove", "uninstall", "update", "list", "config"}
+_SUBCOMMANDS = {"install", "remove", "uninstall", "update", "list", "config", "mcp", "auth"}
 
 
 def prepare(run: Invocation) -> Launch:

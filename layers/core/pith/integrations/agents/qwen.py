@@ -9,6 +9,7 @@ from pith.integrations.agents.launch import (
     Invocation,
     Launch,
     json_option,
+    last_option,
     merged,
 )
 
@@ -26,3 +27,7 @@ def prepare(run: Invocation) -> Launch:
     servers = merged(given.get("mcpServers", given), {MCP_NAME: server})
     config = run.write_json("mcp.json", {"mcpServers": servers})
     return launch_with_hook(run, ["--mcp-config", config, *arguments], variables)
+
+
+def model(run: Invocation) -> str:
+    return last_option(run.arguments, "-m", "--model") or run.variables.get("OPENAI_MODEL", "")
