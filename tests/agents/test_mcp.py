@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+import shutil
 import sys
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import mcp
 
@@ -26,18 +28,33 @@ def call(server, *calls):
     return asyncio.run(talk())
 
 
-def shortened_log():
+def shortened_log(log=LOG, session="s"):
     with Client() as client:
-        reply = client.rewrite(LOG, session_id="s", kind="tool_result", tool="bash", recall="tool", strategy="tidy")
-    assert "module 150 " not in reply.text
+        reply = client.rewrite(log, session_id=session, kind="tool_result", recall="tool", strategy="tidy", sent="cut")
+    assert reply.text == "cut"
     return reply.block_id[:12]
 
 
 def test_the_command_serves_an_original_over_standard_streams():
-    id = shortened_log()
+    id, broken = shortened_log(), shortened_log("half an emoji: \ud83d")
     arguments = ["-m", "pith", "mcp", "--only", "pith_recall"]
     server = mcp.StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
-    assert call(server, ("pith_recall", {"id": id})) == (["pith_recall"], [(LOG, False)])
+    names, answers = call(server, ("pith_recall", {"id": broken}), ("pith_recall", {"id": id}))
+    assert (names, answers) == (["pith_recall"], [("half an emoji: \ufffd", False), (LOG, False)])
+
+
+def test_only_tools_are_declared(tmp_path):
+    declared = build_server(tmp_path).create_initialization_options().capabilities
+    assert (bool(declared.tools), declared.resources, declared.prompts) == (True, None, None)
+
+
+def test_a_recall_says_nothing_of_a_ledger_that_it_cannot_write(pith, caplog):
+    id = shortened_log()
+    ledger = Path(os.environ["PITH_HOME"], "ledger")
+    shutil.rmtree(ledger)
+    ledger.touch()
+    ended = pith("recall", id)
+    assert (ended.out, ended.err, caplog.text) == (LOG, "", "")
 
 
 def test_a_search_finds_the_id_and_a_recall_takes_a_part(tmp_path):

@@ -34,7 +34,7 @@ export function resultRecallTool({ service }) {
       type: "object",
       properties: {
         id: { type: "string", description: "The id in the marker." },
-        lines: { type: "string", description: "A range of lines, such as 10-40." },
+        lines: { type: "string", description: "Lines of the original result, such as 10-40." },
         grep: { type: "string", description: "Gives only the lines that hold this text." },
         offset: { type: "integer", description: "Where to go on in one very long line." },
       },

@@ -1,5 +1,6 @@
 """pith mcp."""
 
+import asyncio
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -23,7 +24,7 @@ def mcp(
       claude mcp add pith -- pith mcp
       pith mcp --only pith_recall --only pith_search
     """
-    from pith.integrations.mcp_server import build_server
+    from pith.integrations.mcp_server import build_server, serve
 
     with suppress(KeyboardInterrupt):
-        build_server(directory, workspace, only or ()).run()
+        asyncio.run(serve(build_server(directory, workspace, only or ())))

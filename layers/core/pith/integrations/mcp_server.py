@@ -8,11 +8,12 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from mcp.server import MCPServer
+from mcp.server import MCPServer, Server
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.server.stdio import stdio_server
+from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult, TextContent, ToolAnnotations
 from pydantic import Field
 
 from pith.base.errors import PithError
@@ -24,19 +25,40 @@ if TYPE_CHECKING:
 TOOLS = ("pith_recall", "pith_search", "device_snapshot", "life_notice", "life_react")
 
 
-def build_server(folder: Path, workspace: str | None = None, only: Collection[str] = ()) -> MCPServer:
+def build_server(folder: Path, workspace: str | None = None, only: Collection[str] = ()) -> Server[Any]:
     """Make the server. `folder` holds .life/, and `only` names the tools to offer, if not all."""
     if unknown := set(only).difference(TOOLS):
         raise PithError("bad-option", f"--only: there is no tool {min(unknown)}; choose from {', '.join(TOOLS)}")
-    server = MCPServer("pith", version=version("pith"), log_level="WARNING")
+    # MCPServer would also declare resources and prompts, for which clients add tools to every request.
+    registry = MCPServer(log_level="WARNING")
     tools = _Tools(folder, workspace)
     for name in TOOLS:
         if name in only or not only:
             tool = getattr(tools, name)
             hints = ToolAnnotations(read_only_hint=name != "life_react", destructive_hint=False, open_world_hint=False)
             description = " ".join(tool.__doc__.split())
-            server.add_tool(tool, description=description, annotations=hints, structured_output=False)
-    return server
+            registry.add_tool(tool, description=description, annotations=hints, structured_output=False)
+
+    async def list_tools(*_: object) -> ListToolsResult:
+        return ListToolsResult(tools=await registry.list_tools())
+
+    async def call_tool(_: object, call: CallToolRequestParams) -> CallToolResult:
+        try:
+            result: Any = await registry.call_tool(call.name, call.arguments or {})
+            text, is_error = "".join(part.text for part in result.content), False
+        except ToolError as error:
+            text, is_error = str(error), True
+        # Half of a surrogate pair cannot be written as UTF-8, and would end the SDK's writer for good.
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return CallToolResult(content=[TextContent(type="text", text=text)], is_error=is_error)
+
+    return Server("pith", version=version("pith"), on_list_tools=list_tools, on_call_tool=call_tool)
+
+
+async def serve(server: Server[Any]) -> None:
+    """Answer on standard input and output until the client leaves."""
+    async with stdio_server() as (requests, replies):
+        await server.run(requests, replies, server.create_initialization_options())
 
 
 class _Tools:
@@ -50,11 +72,12 @@ class _Tools:
     def pith_recall(
         self,
         id: Annotated[str, Field(description="The id in the marker.")],
-        lines: Annotated[str | None, Field(description="A range such as 10-40.")] = None,
+        lines: Annotated[str | None, Field(description="Lines of the original result, such as 10-40.")] = None,
         grep: Annotated[str | None, Field(description="Only lines with this text.")] = None,
         offset: Annotated[int | None, Field(description="Characters to skip in the first line.")] = None,
     ) -> str:
-        """Read the text that was cut at a [pith: …] marker, exactly as it was."""
+        """Read what a [pith: …] marker stands for, exactly as it was. Use it when you need those lines, instead of
+        running the call again."""
         with _service() as client:
             return client.recall(id, lines=lines, grep=grep, offset=offset).output
 

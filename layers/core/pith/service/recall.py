@@ -1,6 +1,7 @@
 """Fetches a page of an original for an agent, and records that it did."""
 
 import re
+from contextlib import suppress
 
 from pith.archive.pages import read_page
 from pith.base.errors import PithError
@@ -24,5 +25,9 @@ def recall(
     page = read_page(verdict, lines, grep, offset, via)
     about = {"session_id": verdict.session_id, "block_id": verdict.block_id, "tool": verdict.tool}
     kind = None if verdict.kind == "thinking" else verdict.kind
-    service.record([Event.model_validate({"event": "recalled", "kind": kind, "chars": len(page.text), **about})])
+    # An agent's sandbox may forbid the write, and the agent would read the complaint as part of its page.
+    with suppress(PithError):
+        service.ledger.write(
+            [Event.model_validate({"event": "recalled", "kind": kind, "chars": len(page.text), **about})]
+        )
     return page
