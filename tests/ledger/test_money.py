@@ -1,6 +1,7 @@
 """Tokens and money, from the client's event to /v1/stats."""
 
 import itertools
+import random
 
 import pytest
 
@@ -109,6 +110,71 @@ def test_the_summary_says_why_nothing_was_shortened(api, draft):
     report(api, tokens={"sent": 100_000})
     api.rewrite(draft, strategy="off")
     assert stats(api)["summary"][2] == "Nothing was shortened. The strategy is off."
+
+
+@pytest.mark.parametrize(
+    ("fields", "reasons"),
+    [
+        ({}, []),
+        ({"tokens": {"sent": 100_000}}, ["nothing-seen"]),
+        ({"tokens": {"reason": "bound-history"}}, ["bound-history"]),
+        ({"tokens": {"reason": "results-off"}, "dryRun": True}, ["results-off"]),
+        ({"tokens": TIDIED | {"recalled": 500, "recallRequest": True}}, ["recalls", "cache-lost"]),
+        ({"tokens": TIDIED | {"resultsRemoved": 1000, "sharedUnshortened": 101_000, "moved": True}}, ["cache-lost"]),
+    ],
+)
+def test_the_reply_says_why_nothing_was_saved(api, fields, reasons):
+    report(api, **fields)
+    compact(api.service.objects)
+    why = stats(api)["whyNoSaving"]
+    assert [one["reason"] for one in why] == reasons
+    assert not any(one["detail"].startswith("The reason was") for one in why)
+
+
+def test_blocks_that_hold_a_secret_are_counted(api, pith):
+    report(api)
+    put(api.service.objects, [event("block-skipped", reason="secret", index=index) for index in range(3)])
+    assert stats(api)["secrets"] == 3
+    assert "Blocks left alone because they hold a secret: 3." in pith("stats").out
+
+
+def test_every_breakdown_adds_up_to_its_total(api):
+    dice = random.Random(1)
+    for number in range(120):
+        removed = {name: dice.randrange(9000) for name in ("thinkingRemoved", "resultsRemoved", "recalled")}
+        facts = TIDIED | removed | {"sent": dice.randrange(80_000, 120_000), "recallRequest": number % 14 == 0}
+        model = SONNET if number % 2 else f"my-own-{number}"
+        report(api, t=f"2026-01-{10 + number % 3}T12:00Z", model=model, tokens=facts)
+    call = {"usage": {"inputTokens": 5000, "outputTokens": 1000}, "model": SONNET}
+    put(api.service.objects, [event("thinking-rewritten", t="2026-01-20T12:00:00.000Z", **call)])
+    found = stats(api)
+    money, models = found["money"], found["money"]["models"]
+    assert (len(models), models[-1]["model"]) == (50, "(others)")
+    for one in (money, *models):
+        assert one["thinkingRemoved"] + one["resultsRemoved"] - one["recalled"] - one["resent"] == one["tokensSaved"]
+        assert bool(one["resent"]) == bool(one["recalls"])
+    for name in ("requests", "tokensSaved", "thinkingRemoved", "resultsRemoved", "resent", "cacheLost", "cost"):
+        assert sum(one[name] or 0 for one in models) == pytest.approx(money[name])
+    assert sum(one["saved"] or 0 for one in models) - money["rewriterCost"] == pytest.approx(money["saved"])
+    for name in ("requests", "tokensSaved", "cost", "saved"):
+        assert sum(one[name] or 0 for one in found["days"]) == pytest.approx(money[name])
+
+
+def test_a_write_for_an_hour_costs_twice_the_input_with_and_without_pith(api):
+    report(api, providerUsage=USAGE | {"writtenHour": 10_000})
+    compact(api.service.objects)
+    money = stats(api)["money"]
+    assert money["usage"]["writtenHour"] == 10_000
+    assert (money["cost"], money["saved"]) == pytest.approx((COST + 10_000 * 2.25e-6, SAVED + 2000 * 2.25e-6))
+
+
+def test_a_compaction_is_billed_at_its_own_size_and_is_no_part_of_the_context(api):
+    report(api, providerUsage={"input": 23_000, "compaction": {"input": 180_000, "output": 3000}}, tokens={})
+    money = stats(api)["money"]
+    assert (money["requests"], money["usage"]["input"], money["saved"]) == (1, 203_000, 0)
+    assert money["cost"] == pytest.approx((203_000 * 3 + 3000 * 15) / 1e6)
+    (step,) = api.ok("GET", "/v1/sessions/s1/steps")["items"]
+    assert (step["context"], step["contextUnshortened"], step["cost"]) == (23_000, 23_000, money["cost"])
 
 
 def test_one_run_is_chosen_by_its_sessions_and_its_start(api):

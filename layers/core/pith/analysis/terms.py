@@ -1,7 +1,7 @@
 """The prices, cache rules and window under which a session is replayed: its model's, unless the user gave others."""
 
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from pith.billing.prices import NO_OVERRIDES, PriceOverrides, Prices, find_prices, find_window
 from pith.schema.providers import PROVIDERS, UNKNOWN, Provider, cache_rules, maker_of
@@ -9,9 +9,9 @@ from pith.transcripts import Link
 
 # What is assumed for a model that is not named, or has no price: this model at its peak prices.
 ASSUMED_MODEL = "deepseek-flash"
-_ASSUMED_PRICES = Prices(hit=0.006, miss=0.30, write=0.30, output=1.20)
+_ASSUMED_PRICES = Prices(hit=0.006, miss=0.30, write=0.30, output=1.20, write_hour=0.30)
 _ASSUMED_WINDOW = 128_000
-# A step with no recorded time is priced at this hour of today, in UTC. It is one of DeepSeek's peak hours.
+# A step with no recorded time is priced at this hour of the latest weekday, in UTC: a peak hour of DeepSeek's.
 _PEAK_HOUR = 2
 
 
@@ -63,8 +63,11 @@ class ReplayTerms:
         return self.rewriter_prices.over(find_prices(self.rewriter_model or "", at=_peak_hour()) or _ASSUMED_PRICES)
 
     def _listed(self, step: Link, context: int) -> Prices | None:
-        return find_prices(self.model_of(step), self.host_of(step).id, at=step.time or _peak_hour(), context=context)
+        usage, at = step.message.usage, step.time or _peak_hour()
+        rate = usage.rate if usage and not self.model else None
+        return find_prices(self.model_of(step), self.host_of(step).id, at=at, context=context, rate=rate)
 
 
 def _peak_hour() -> datetime:
-    return datetime.now(UTC).replace(hour=_PEAK_HOUR)
+    now = datetime.now(UTC)
+    return now.replace(hour=_PEAK_HOUR) - timedelta(days=max(0, now.weekday() - 4))

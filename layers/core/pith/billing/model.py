@@ -47,13 +47,14 @@ def compare(usage: ProviderUsage, facts: TokenFacts, rules: Provider, *, dry_run
         # Without Pith, the request before this one would have had this one's answer.
         size = 0.0
     output = 0 if facts.recall_answer and not dry_run else usage.output
-    estimate = _usage(size, cached, usage.written / usage.uncached if usage.uncached else 0.0, output)
+    estimate = resized(usage, size, cached, output)
     shortened, unshortened = (estimate, usage) if dry_run else (usage, estimate)
     effect = Effect(
         thinking_removed=round(scale * facts.thinking_removed),
         results_removed=round(scale * facts.results_removed),
         recalled=0 if dry_run else round(scale * facts.recalled),
         cache_lost=max(0, shortened.uncached - unshortened.uncached),
+        reason=facts.reason,
     )
     return Comparison(shortened, unshortened, effect)
 
@@ -61,7 +62,16 @@ def compare(usage: ProviderUsage, facts: TokenFacts, rules: Provider, *, dry_run
 def estimate_usage(facts: TokenFacts, output: int, rules: Provider, *, dry_run: bool = False) -> ProviderUsage:
     """Estimate the usage of a request for which the provider reported none. What is not a hit is written."""
     request = _requests(facts, rules, dry_run)[0]
-    return _usage(request.size, 0 if facts.cold else request.reusable, 1.0, output)
+    return resized(ProviderUsage(input=1, written=1), request.size, 0 if facts.cold else request.reusable, output)
+
+
+def resized(usage: ProviderUsage, size: float, cached: float, output: int) -> ProviderUsage:
+    """Give a usage other counts. Its misses are written to the cache in the same share, and for as long."""
+    total = max(0, round(size))
+    hits = min(max(0, round(cached)), total)
+    misses = (total - hits) / usage.uncached if usage.uncached else 0.0
+    writes = {"written": round(usage.written * misses), "written_hour": round(usage.written_hour * misses)}
+    return usage.model_copy(update={"input": total, "cached": hits, "output": output, **writes})
 
 
 def without_discarded_thinking(facts: TokenFacts, rules: Provider) -> TokenFacts:
@@ -91,11 +101,3 @@ def _warmth(cached: int, expected: float) -> float:
     if cached >= _WARM * expected:
         return 1.0 if cached else 0.0
     return cached / expected
-
-
-def _usage(size: float, cached: float, written_share: float, output: int) -> ProviderUsage:
-    total = max(0, round(size))
-    hits = min(max(0, round(cached)), total)
-    return ProviderUsage.model_construct(
-        input=total, cached=hits, written=round((total - hits) * written_share), output=output
-    )

@@ -32,6 +32,8 @@ def stats(session: SessionOption = None, since: Since = None, until: Until = Non
         print_json(reply)
     elif found.summary or found.strategies:
         _print_money(found)
+        if found.secrets:
+            print(f"Blocks left alone because they hold a secret: {found.secrets:,}.\n")
         if found.strategies:
             _print_blocks(found)
     elif found.complete:
@@ -46,10 +48,16 @@ def _print_money(found: Stats) -> None:
         note("No request's usage is recorded, so there is no figure in money. pith wrap and pith proxy record it.")
         return
     print(*found.summary, sep="\n", end="\n\n")
-    rows: list[tuple[str, MoneyFigures]] = [(one.model or "(unnamed)", one) for one in money.models]
-    with_total = [*rows, ("total", money)] if len(rows) > 1 or money.rewriter_cost else rows
-    print_table(_MODELS, [[name, *_spending(one)] for name, one in with_total])
-    print(f"\n* Estimates. A negative saving is a loss.\n{_changes(money)}\n")
+    rows = [[one.model or "(unnamed)", *_spending(one)] for one in money.models]
+    if money.rewriter_cost and money.saved is not None:
+        rows.append(["(rewriter)", *["-"] * (len(_MODELS) - 2), f"-{dollars(money.rewriter_cost)}"])
+    print_table(_MODELS, [*rows, ["total", *_spending(money)]] if len(rows) > 1 else rows)
+    print(f"\n* Estimates. A negative saving is a loss.\n{_changes(money)}")
+    if money.has_changes and found.why_no_saving:
+        print("Why nothing was saved:", *(one.detail for one in found.why_no_saving))
+    for reason, count in money.unchanged.items() if money.has_changes else ():
+        print(f"In {count:,} of the requests: {found.explanations.get(reason, reason)}")
+    print()
 
 
 def _spending(one: MoneyFigures) -> list[str]:
@@ -65,6 +73,7 @@ def _changes(money: Money) -> str:
     others = {
         "Tokens added by recall": money.recalled,
         "Requests only for recall": money.recalls,
+        "Tokens sent again in them": money.resent,
         "Extra tokens that missed the cache": money.cache_lost,
         "Folds": money.folds,
     }
@@ -78,7 +87,9 @@ def _listed(counts: dict[str, int]) -> str:
 def _print_blocks(found: Stats) -> None:
     total = found.totals
     rows: list[tuple[str, Figures]] = [
-        (one.strategy or "(none)", one) for one in found.strategies if one.strategy or one.blocks
+        (one.strategy or "(none)", one)
+        for one in found.strategies
+        if one.strategy or one.blocks or one.usage.input_tokens
     ]
     with_total = [*rows, ("total", total)] if len(rows) > 1 else rows
     print_table(_OUTCOMES, [[name, *_outcomes(one)] for name, one in with_total])

@@ -80,4 +80,13 @@ def _is_event(row: Any) -> bool:
 
 
 def _is_token_table(table: Any) -> bool:
-    return type(table) is dict and all(type(count) is int and abs(count) < 2**53 for count in table.values())
+    """Check a usage or an effect. Beside its counts, it may hold a word and the counts of a compaction."""
+    if type(table) is not dict:
+        return False
+    counts = dict(table)
+    words = [counts.pop(name, "") for name in ("rate", "reason")]
+    if "compaction" in counts and not _is_token_table(counts.pop("compaction")):
+        return False
+    return all(type(word) is str and "\t" not in word for word in words) and all(
+        type(count) is int and abs(count) < 2**53 for count in counts.values()
+    )

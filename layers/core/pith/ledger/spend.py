@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pith.billing.prices import tier_floor
 from pith.ledger.lines import Row
@@ -19,27 +19,31 @@ class PriceGroup(NamedTuple):
     tier: int
     provider: str
     model: str
+    rate: str = ""
 
     @property
     def key(self) -> str:
-        return "\t".join((str(int(self.dry_run)), self.half_hour, str(self.tier), self.provider, self.model))
+        return "\t".join((f"{self.dry_run:d}{self.rate}", self.half_hour, str(self.tier), self.provider, self.model))
 
     @classmethod
     def parse(cls, key: str) -> "PriceGroup":
-        dry_run, half_hour, tier, provider, model = key.split("\t", 4)
-        return cls(dry_run == "1", half_hour, int(tier), provider, model)
+        kind, half_hour, tier, provider, model = key.split("\t", 4)
+        return cls(kind[0] == "1", half_hour, int(tier), provider, model, kind[1:])
 
 
 def count_spend(rows: Iterable[Row]) -> Spend:
     """Count the agent's requests, as measured and as compared, and the rewriter's calls."""
     spend: dict[str, Counter[str]] = defaultdict(Counter)
 
-    def add(row: Row, name: str, usage: Mapping[str, int]) -> Counter[str]:
+    def add(row: Row, name: str, usage: Mapping[str, Any]) -> Counter[str]:
         half_hour = f"{row['t'][:14]}{'00' if row['t'][14] < '3' else '30'}Z"
         tier = tier_floor(usage.get("input", 0))
         group = PriceGroup(bool(row.get("dryRun")), half_hour, tier, row.get("provider") or "", row.get("model") or "")
-        count = spend[group.key]
-        count.update({f"{name}:{part}": tokens for part, tokens in usage.items() if tokens})
+        count = spend[group._replace(rate=usage.get("rate") or "").key]
+        count.update({f"{name}:{part}": tokens for part, tokens in usage.items() if tokens and type(tokens) is int})
+        if compaction := usage.get("compaction"):
+            # It has a size of its own, and so a price of its own.
+            add(row, name, {**compaction, "rate": usage.get("rate")})
         return count
 
     for row in rows:
@@ -47,7 +51,9 @@ def count_spend(rows: Iterable[Row]) -> Spend:
             measured = row.get("providerUsage") or {}
             count = add(row, "measured", measured)
             count.update(["requests", *(flag for flag in ("estimated", "folded", "recall") if row.get(flag))])
-            count.update(row.get("effect") or {})
+            effect = dict(row.get("effect") or {})
+            count.update([f"reason:{reason}"] if (reason := effect.pop("reason", None)) else [])
+            count.update(effect)
             add(row, "compared", row.get("comparedUsage") or measured)
         elif usage := row.get("usage"):
             add(row, "rewriter", {"input": usage.get("inputTokens") or 0, "output": usage.get("outputTokens") or 0})

@@ -8,7 +8,8 @@ from pydantic import Field
 
 from pith.base.model import Record
 from pith.ledger.failures import Cause, Failure
-from pith.ledger.money import Money, to_money
+from pith.ledger.money import OTHERS, Money, rewriter_cost_of, to_money
+from pith.ledger.no_saving import EXPLANATIONS, NoSaving, why_no_saving
 from pith.ledger.rollup import Rollup, add_up
 from pith.ledger.summary import summarize
 from pith.ledger.survey import Survey
@@ -18,12 +19,7 @@ from pith.schema.wire import Usage
 # Callers can make up any number of strategy names, and a reply has a size limit.
 _MAX_STRATEGIES = 200
 _MAX_UNREADABLE = 100
-_OTHERS = "(others)"
 _STATUSES = ("replaced", "kept", "skipped", "failed")
-_REFUSED = (
-    "The provider refused a history with rewrites, so the session went back to its originals. "
-    "Set the strategy to off for sessions on this provider."
-)
 
 
 class Reasons(Record):
@@ -112,6 +108,7 @@ class Stats(Record):
     """The sums of the ledger. `money` and `dryRun` are null, and `summary` is empty, with no reported request.
 
     Unless `complete`, time ran out and whole days are missing. `unreadable` names damaged objects.
+    `whyNoSaving` is empty where something was saved. `secrets` counts the blocks that were left alone for holding one.
     """
 
     summary: list[str] = Field(default_factory=list)
@@ -127,6 +124,8 @@ class Stats(Record):
     causes: list[ExplainedCause] = Field(default_factory=list)
     explanations: dict[str, str]
     recalls: int = 0
+    secrets: int = 0
+    why_no_saving: list[NoSaving] = Field(default_factory=list)
 
 
 def to_stats(survey: Survey[Rollup]) -> Stats:
@@ -135,11 +134,16 @@ def to_stats(survey: Survey[Rollup]) -> Stats:
     totals = _figures(total)
     ranked = sorted(whole.counts.items(), key=lambda pair: (-_outcomes(pair[1])["blocks"], pair[0]))
     if len(ranked) > _MAX_STRATEGIES:
-        ranked[_MAX_STRATEGIES:] = [(_OTHERS, _sum(count for _, count in ranked[_MAX_STRATEGIES:]))]
+        ranked[_MAX_STRATEGIES:] = [(OTHERS, _sum(count for _, count in ranked[_MAX_STRATEGIES:]))]
     idle = _figures({})
     live, dry_run = to_money(whole.spend), to_money(whole.spend, dry_run=True)
+    left = dict(_sum([totals.reasons.failed, totals.reasons.skipped, totals.reasons.kept]).most_common())
+    why = why_no_saving(live or dry_run, left, replaced=totals.replaced, refusals=totals.refusals)
+    named = [*left, *totals.reasons.fallback, *(name for one in (live, dry_run) if one for name in one.unchanged)]
     return Stats(
-        summary=summarize(live, dry_run, _why_unchanged(totals)),
+        summary=summarize(live, dry_run, " ".join(one.detail for one in why)),
+        why_no_saving=why,
+        secrets=left.get("secret", 0),
         money=live,
         dry_run=dry_run,
         recalls=total["event:recalled"],
@@ -155,25 +159,16 @@ def to_stats(survey: Survey[Rollup]) -> Stats:
         ],
         days=[_day(day, rollup) for day, rollup in sorted(survey.days.items()) if rollup.counts],
         failures=[_explain(failure) for failure in whole.failures],
-        explanations={name: REASONS[name] for _, group in totals.reasons for name in group if name in REASONS},
+        explanations={name: EXPLANATIONS[name] for name in named if name in EXPLANATIONS},
     )
 
 
 def _day(day: str, rollup: Rollup) -> DayOutcomes:
     money = to_money(rollup.spend)
     figures = money.model_dump(include={"requests", "tokens_saved", "cost", "saved"}) if money else {}
+    if figures.get("saved") is None and (paid := rewriter_cost_of(rollup.spend)):
+        figures["saved"] = -paid
     return DayOutcomes(day=day, **_outcomes(*rollup.counts.values()), **figures)
-
-
-def _why_unchanged(totals: Figures) -> str:
-    """Give the commonest reason for which blocks were left as they were."""
-    if totals.refusals:
-        return _REFUSED
-    if totals.replaced:
-        return "No later request carried a rewrite to a model that reads it."
-    if reasons := _sum([totals.reasons.failed, totals.reasons.skipped, totals.reasons.kept]).most_common(1):
-        return REASONS.get(reasons[0][0], f"The reason was {reasons[0][0]}.")
-    return "Pith saw no thinking or tool result that it could shorten."
 
 
 def _sum(counts: Iterable[Mapping[str, int]]) -> Counter[str]:
@@ -245,6 +240,6 @@ def _explain_cause(cause: Cause) -> ExplainedCause:
 def _explanation(failure: Failure | Cause) -> tuple[str, str]:
     """Name the cause, and say how to fix it."""
     if failure.event == "rewrites-refused":
-        return "provider-refused", _REFUSED
+        return "provider-refused", EXPLANATIONS["provider-refused"]
     name = op_cause(failure.reason) if failure.event == "op-skipped" else cause_of(failure.reason, failure.code)
     return name or "unknown", REASONS.get(name or "", "Run pith self-test.")

@@ -30,7 +30,7 @@ def _sent(money: Money) -> str:
 def _spent(money: Money) -> str:
     unpriced = ", ".join(dict.fromkeys(one.model or "an unnamed model" for one in money.models if one.cost is None))
     if money.cost is None:
-        return f"No price is known for {unpriced}, so only tokens are shown."
+        return f"No price is known for {unpriced}, so only tokens are shown. A newer genai-prices may have one."
     line = f"That cost {'about ' if money.estimated_requests else ''}{dollars(money.cost)} at list prices"
     if money.rewriter_cost:
         line += f", and the rewriter {dollars(money.rewriter_cost)} more"
@@ -40,8 +40,7 @@ def _spent(money: Money) -> str:
 
 
 def _outcome(money: Money, why_unchanged: str, *, is_dry: bool) -> str:
-    changes = (money.thinking_removed, money.results_removed, money.recalled, money.cache_lost, money.saved)
-    if not any(changes):
+    if not money.has_changes:
         return f"Nothing {'would have been' if is_dry else 'was'} shortened. {why_unchanged}".strip()
     subject = "Dry run: Pith would have" if is_dry else "Pith"
     share = _share(money.tokens_saved / money.unshortened.input if money.unshortened.input else None)

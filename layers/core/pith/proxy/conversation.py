@@ -14,6 +14,7 @@ from pith.conversation.model import Block, Message
 from pith.conversation.request import HistoryEntry, RequestBody
 from pith.conversation.running import Running
 from pith.conversation.signatures import covers_history, may_shorten, real_signatures
+from pith.conversation.usage import prompt_text
 from pith.conversation.wire_format import WireFormat
 from pith.proxy.options import ProxyOptions
 from pith.proxy.upstream import Upstream
@@ -119,10 +120,10 @@ class Conversation:
         users = (place for place, one in enumerate(self.messages) if one.role == "user" and not one.results)
         return max(users, default=0) if self._reads == "current-turn" else 0
 
-    @property
+    @cached_property
     def fixed_tokens(self) -> int:
-        """The estimated size of what the request holds beside its history."""
-        return _fixed_tokens(self.body.head) + _fixed_tokens(self.body.tail)
+        """The estimated size of what the model sees beside the history."""
+        return _fixed_tokens(prompt_text(self.body.other))
 
     @cached_property
     def cache_rules(self) -> Provider:

@@ -1,5 +1,6 @@
 """Records the tokens of each answered request, with what Pith changed in it, and words its line for the terminal."""
 
+import re
 import time
 import uuid
 from collections.abc import Iterator
@@ -14,10 +15,13 @@ from pith.conversation.request import Texts
 from pith.proxy.background import Writer
 from pith.proxy.conversation import Conversation
 from pith.proxy.options import ProxyOptions
+from pith.proxy.policy import choose_policy
 from pith.proxy.rewriter import Rewritten
 from pith.proxy.sent_blocks import SentBlockStore
 from pith.results.calls import is_recall_call
 from pith.schema.client_events import RequestEvent, SessionEvent
+
+_COMPACTION = re.compile(r'"type"\s*:\s*"compaction"')
 
 
 class Meter:
@@ -28,15 +32,20 @@ class Meter:
         # Used on the writer's thread alone.
         self._rows: WeakKeyDictionary[Message, tuple[Texts, bool, list[TokenRow]]] = WeakKeyDictionary()
 
-    async def record(self, conversation: Conversation, rewritten: Rewritten, answer: Message) -> str:
-        """Queue the request's event for the ledger, and return its figures as text."""
-        return await self._writer.write(lambda record: self._record(record, conversation, rewritten, answer))
+    async def record(self, conversation: Conversation, rewritten: Rewritten, answer: Message, cleared: int = 0) -> str:
+        """Queue the request's event for the ledger, and return its figures as text.
 
-    def _record(self, record: SentBlockStore, conversation: Conversation, rewritten: Rewritten, answer: Message) -> str:
+        The provider took the oldest `cleared` tool results out of the history.
+        """
+        return await self._writer.write(lambda record: self._record(record, conversation, rewritten, answer, cleared))
+
+    def _record(
+        self, record: SentBlockStore, conversation: Conversation, rewritten: Rewritten, answer: Message, cleared: int
+    ) -> str:
         session, rules, dry_run = conversation.session, conversation.cache_rules, self._options.dry_run
         stored = record.cache_state(session)
         facts, state = measure(
-            list(self._all_rows(conversation, rewritten)),
+            list(self._all_rows(conversation, rewritten, cleared)),
             CacheState.model_validate_json(stored) if stored else None,
             rules=rules,
             now=time.time(),
@@ -55,7 +64,7 @@ class Meter:
                 estimated=not answer.usage,
                 dry_run=dry_run,
                 folded=rewritten.folded,
-                tokens=facts,
+                tokens=facts.model_copy(update={"reason": self._reason(conversation, rewritten)}),
             )
         ]
         name = conversation.name if conversation.name != session else None
@@ -73,16 +82,37 @@ class Meter:
         effect = compare(usage, facts, rules, dry_run=dry_run).effect
         line = f"{usage.input:,} tokens in ({usage.cached:,} cached), {usage.output:,} out"
         line += "" if answer.usage else ", estimated"
+        if usage.compaction:
+            line += f", after a compaction of {usage.compaction.input:,} in and {usage.compaction.output:,} out"
         if removed := effect.thinking_removed + effect.results_removed:
             line += f"; Pith {'would have removed' if dry_run else 'removed'} about {removed:,}"
         return line + (", with a fold" if rewritten.folded else "")
 
-    def _all_rows(self, conversation: Conversation, rewritten: Rewritten) -> Iterator[TokenRow]:
+    def _reason(self, conversation: Conversation, rewritten: Rewritten) -> str | None:
+        """Say why the request, or one kind of block in it, could not be shortened."""
+        if rewritten.hides_recall:
+            return "bound-history"
+        if any(message.results for message in conversation.messages):
+            if choose_policy(conversation, self._options, {"enabled": True, "setting": "off"}).mode == "off":
+                return None if rewritten.texts else "results-off"
+            if not conversation.recall:
+                return "no-recall"
+        return (
+            "thinking-discarded"
+            if conversation.is_discarded and conversation.thinking and not rewritten.texts
+            else None
+        )
+
+    def _all_rows(self, conversation: Conversation, rewritten: Rewritten, cleared: int) -> Iterator[TokenRow]:
         fixed, read_from = conversation.fixed_tokens, conversation.thinking_read_from
-        # Its size may differ from step to step by a field that the model never sees, which is no move of the prefix.
-        names = [tool.get("name") for tool in conversation.body.tools]
-        yield TokenRow(f"{conversation.model}\0{names}\0{fixed}", fixed, fixed, False)
-        for place, message in enumerate(conversation.messages):
+        yield TokenRow(f"{conversation.model}\0{fixed}", fixed, fixed, False)
+        # The provider passes over whatever comes before its own latest compaction.
+        compactions = (place for place, one in enumerate(conversation.body.entries) if _COMPACTION.search(one.source))
+        start = max(compactions, default=0)
+        for place, message in enumerate(conversation.messages[start:], start):
+            if cleared > 0 and message.results:
+                cleared -= len(message.results)
+                continue
             texts, reads_thinking = rewritten.texts.get(place, ()), place >= read_from
             known = self._rows.get(message)
             if not known or known[:2] != (texts, reads_thinking):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pith.client import Client
+from pith.conversation.billed import BillWatcher
 from pith.conversation.formats import format_at
 from pith.conversation.request import RequestReader
 from pith.conversation.watch import Watcher
@@ -64,6 +65,8 @@ class Route:
         if not (body := self._reader.read(source, wire.history_field)):
             return None
         conversation = Conversation(self.upstream, wire, path, headers, body, self._options)
+        if path.rstrip("/").endswith("/compact"):  # OpenAI bills this like any other request
+            conversation.is_step = conversation.is_compaction = True
         self.live.choose_session(conversation)
         self._warn_of(maker_of(conversation.model))
         if conversation.is_discarded and any(conversation.may_shorten(one.block) for one in conversation.thinking):
@@ -79,7 +82,8 @@ class Route:
     def watcher(self, conversation: Conversation) -> Watcher:
         """Return a watcher that starts rewrites for the thinking in a response, if that will be sent back."""
         is_wanted = conversation.continues and not self.live.is_refused(conversation)
-        return Watcher(conversation.wire, self._active.thinking.listener(conversation) if is_wanted else lambda _: None)
+        listener = self._active.thinking.listener(conversation) if is_wanted else lambda _: None
+        return BillWatcher(conversation.wire, listener)
 
     def finish(
         self, conversation: Conversation, rewritten: Rewritten | asyncio.Task[Rewritten], watcher: Watcher, line: str
@@ -89,10 +93,14 @@ class Route:
         async def count() -> None:
             sent = await rewritten if isinstance(rewritten, asyncio.Task) else rewritten
             summary.shortened += bool(sent.texts)
-            answer = watcher.answer()
+            billing = watcher if isinstance(watcher, BillWatcher) else None
+            answer, cleared = (billing.billed_answer(), billing.cleared_results) if billing else (watcher.answer(), 0)
+            if not answer:
+                self._notices.log(f"{line}: the provider reported an error, so this is not billed")
+                return
             self._notices.answered(conversation, sent.texts, answer)
             with suppress(sqlite3.Error):
-                self._notices.log(f"{line}: {await self._meter.record(conversation, sent, answer)}")
+                self._notices.log(f"{line}: {await self._meter.record(conversation, sent, answer, cleared)}")
 
         if isinstance(rewritten, Rewritten) and rewritten.texts and watcher.reports_changed_prefix():
             self.live.bind(conversation)

@@ -5,23 +5,34 @@ from typing import Annotated
 from pydantic import Field, StrictBool
 
 from pith.base.model import Record
-from pith.schema.wire import Count
+from pith.schema.wire import Code, Count, optional
 
 # It is negative where a rewrite is longer than its original.
 Difference = Annotated[int, Field(strict=True, gt=-(2**31), lt=2**31)]
 
 
-class ProviderUsage(Record):
-    """`input` includes the tokens that were read from the cache (`cached`) and written to it (`written`)."""
+class BilledTokens(Record):
+    """`input` includes the tokens that were read from the cache (`cached`) and written to it (`written`).
+
+    `writtenHour` is the part of `written` that is kept for an hour or longer, which costs more. It is left out if 0.
+    """
 
     input: Count = 0
     cached: Count = 0
     written: Count = 0
+    written_hour: Count = Field(default=0, exclude_if=lambda count: not count)
     output: Count = 0
 
     @property
     def uncached(self) -> int:
         return self.input - self.cached
+
+
+class ProviderUsage(BilledTokens):
+    """What a provider reported for one request."""
+
+    rate: Code | None = optional(description='What changes the price, with "+" between: a speed or tier, and "us".')
+    compaction: BilledTokens | None = optional(description="A compaction by the provider, which is billed on top.")
 
 
 class TokenFacts(Record):
@@ -39,6 +50,7 @@ class TokenFacts(Record):
     cold: StrictBool = Field(default=False, description="The cache has expired, or the provider has shown none.")
     recall_request: StrictBool = Field(default=False, description="All that is new is a recall call and its result.")
     recall_answer: StrictBool = Field(default=False, description="The answer to this request only calls recall.")
+    reason: Code | None = optional(description="Why tool results, or all of the request, could not be shortened.")
 
 
 class Effect(Record):
@@ -48,3 +60,4 @@ class Effect(Record):
     results_removed: int = 0
     recalled: int = 0
     cache_lost: int = 0
+    reason: str | None = optional()

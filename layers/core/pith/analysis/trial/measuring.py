@@ -81,8 +81,10 @@ class RunMeter(Notices):
             output=sum(tokens(block.text) for block in answer.blocks),
         )
         model = conversation.model[:80]
-        prices = find_prices(model, conversation.provider.id, context=usage.input, overrides=self._prices)
-        self.spend(usage.input + usage.output, prices.cost(usage) if prices else None, f"the model {model!r}")
+        for one in filter(None, (usage, usage.compaction)):
+            host = conversation.provider.id
+            prices = find_prices(model, host, context=one.input, rate=usage.rate, overrides=self._prices)
+            self.spend(one.input + one.output, prices.cost(one) if prices else None, f"the model {model!r}")
         self.models[model] = None
         self.estimated |= not answer.usage
         self._peak = max(self._peak, usage.input)
