@@ -20,6 +20,11 @@ from tests.support.drafts import CHINESE, CHINESE_NODES, INVENTED, NODES, PICKED
 PICK = BUILT_IN["pick"]
 IOT = [BUILT_IN[name] for name in ("iot-compact", "iot-balanced", "iot-full")]
 THIN = "[support] The NAT gateway drops idle connections after 350 seconds."
+WAFFLE = (
+    "bananas ripen quickly beside apples, whereas lemons prefer a cool cellar, grapes travel badly in summer, melons "
+    "bruise under their own weight, cherries attract starlings, plums split after rain, figs want a sunny wall, pears "
+    "soften from within, quinces perfume a whole kitchen, and walnuts stain whoever gathers them without gloves"
+)
 PROHIBITION = "Do not rerun the migration; it is not idempotent."
 KEY_FACTS = ("credentials are not the cause", "drops idle connections", "tcp_keepalive=True", "staging account")
 
@@ -43,12 +48,10 @@ def test_fewer_notes_get_fewer_key_lines_and_a_prohibition_comes_first(draft):
 
 
 @pytest.mark.parametrize("strategy", IOT, ids=lambda strategy: strategy.id)
-def test_a_wordy_answer_is_fitted_to_the_budget_with_no_retry(draft, strategy):
+def test_a_wordy_answer_is_not_traded_for_distills_sentences(draft, strategy):
     outcome, calls = run(draft, strategy, WORDY)
-    assert (outcome.status, len(calls)) == ("replaced", 1)
-    assert len(outcome.text) < len(WORDY)
+    assert (outcome.status, outcome.added, len(calls)) == ("replaced", "", 1)
     assert holds_key_facts(outcome.text)
-    assert [(event.event, event.action) for event in outcome.events] == [("thinking-rewritten", "complete")]
 
 
 def test_an_answer_that_quotes_the_thinking_but_skips_a_finding_is_completed_with_no_retry(draft):
@@ -78,40 +81,61 @@ def test_the_retry_quotes_what_is_missing(draft):
 
 
 @pytest.mark.parametrize("strategy", IOT, ids=lambda strategy: strategy.id)
-def test_a_second_thin_answer_is_completed_word_for_word(draft, strategy):
-    outcome, calls = run(draft, strategy, THIN)
+def test_a_second_incomplete_answer_is_completed_word_for_word(draft, strategy):
+    outcome, calls = run(f"{draft} {PROHIBITION}", strategy, NODES)
     assert (outcome.status, outcome.reason, len(calls)) == ("replaced", None, 2)
-    assert outcome.text.startswith(THIN)
     assert holds_key_facts(outcome.text)
-    assert all(line in draft for line in outcome.added.split("\n"))
+    assert "Do not rerun the migration" in outcome.added
+    assert all(line in f"{draft} {PROHIBITION}" for line in outcome.added.split("\n"))
+    assert len(outcome.added) < len(outcome.text) / 2
+    assert outcome.metrics.nodes <= strategy.max_nodes
     assert [(event.reason, event.action) for event in outcome.events] == [
         ("incomplete", "retry"),
         ("incomplete", "complete"),
     ]
-    assert "word for word" in outcome.detail
 
 
-@pytest.mark.parametrize("most", [1, 2, 3])
-def test_a_completed_rewrite_keeps_to_max_nodes(draft, most):
-    outcome, _ = run(draft, replace(FULL, max_nodes=most), THIN)
-    assert outcome.metrics.nodes <= most
+@pytest.mark.parametrize("strategy", IOT, ids=lambda strategy: strategy.id)
+@pytest.mark.parametrize("answer", ["banana banana", THIN, f"{THIN[:-1]}, {WAFFLE}.", f"{THIN}\n[fact] So {WAFFLE}."])
+def test_an_answer_of_which_distill_would_supply_most_is_refused(draft, strategy, answer):
+    outcome, calls = run(draft, strategy, answer)
+    assert (outcome.status, outcome.reason, outcome.text, len(calls)) == ("kept", "incomplete", None, 2)
+    outcome, _ = run(draft, replace(strategy, fallback="distill"), answer)
+    assert (outcome.reason, outcome.text) == ("incomplete", distill(draft))
+
+
+@pytest.mark.parametrize("strategy", [FULL, PICK, CUSTOM], ids=lambda strategy: strategy.id)
+@pytest.mark.parametrize("answer", ["I am sorry, I cannot help with that.", "抱歉，我无法协助处理这个请求。"])
+def test_a_model_that_declines_is_refused(draft, strategy, answer):
+    outcome, _ = run(draft, strategy, answer)
+    assert (outcome.status, outcome.reason) == ("kept", "declined")
+
+
+def test_a_rewrite_may_decline_where_the_thinking_does(draft):
+    answer = "I can't help with the gateway's limit."
+    assert run(f"{draft} I cannot help with that limit.", CUSTOM, answer)[0].text == answer
+
+
+def test_a_node_that_holds_nothing_is_left_out_of_a_completed_answer(draft):
+    outcome, _ = run(f"{draft} {PROHIBITION}", FULL, f"{NODES}\n[fact] banana banana")
     assert holds_key_facts(outcome.text)
+    assert "banana" not in outcome.text
 
 
 def test_a_chinese_rewrite_is_completed_under_chinese_labels():
-    outcome, _ = run(CHINESE, FULL, "[决定] 把后端的超时调到 75 秒。")
-    assert "不是连接池的问题" in outcome.text
-    assert {node[1:3] for node in outcome.text.split("\n\n")} <= {"决定", "反对", "中性"}
+    outcome, _ = run(f"{CHINESE}严禁删除生产环境的备份。", FULL, CHINESE_NODES)
+    assert "严禁删除生产环境的备份" in outcome.added
+    assert {node[1:3] for node in outcome.text.split("\n\n")} <= {"决定", "反对", "中性", "支持", "待定"}
     assert run(CHINESE, FULL, CHINESE_NODES)[0].text == CHINESE_NODES
 
 
 @pytest.mark.parametrize("second", [{"text": INVENTED}, {"error_code": "timeout"}, {"error_code": "http-500"}])
 def test_the_first_answer_is_completed_if_the_retry_is_worse(draft, second):
-    attempts = []
-    for ending in ({"text": THIN}, second):
+    attempts, draft = [], f"{draft} {PROHIBITION}"
+    for ending in ({"text": NODES}, second):
         attempts.append(Attempt(call_id=step(draft, FULL, attempts, None).id, **ending))
     outcome = step(draft, FULL, attempts, None)
-    assert (outcome.text, len(outcome.events)) == (run(draft, FULL, THIN)[0].text, 2)
+    assert (outcome.status, outcome.text, len(outcome.events)) == ("replaced", run(draft, FULL, NODES)[0].text, 2)
 
 
 def test_fallback_decides_where_a_completed_rewrite_would_be_no_shorter():
@@ -185,12 +209,13 @@ def test_picking_everything_keeps_no_narration_and_stays_within_the_budget(draft
 def test_a_poor_pick_is_told_the_numbers_that_it_missed(draft):
     outcome, (first, retry) = run(draft, PICK, "1, 2, 3")
     assert "24" in retry.prompt.removeprefix(first.prompt)
-    assert holds_key_facts(outcome.text)
+    assert (outcome.status, outcome.reason) == ("kept", "incomplete")
 
 
 @given(numbers=st.sets(st.integers(1, 26), min_size=1))
 def test_whatever_is_picked_a_prohibition_stays_and_a_guess_keeps_its_retraction(numbers):
-    text = run(f"{sample_thinking()} {PROHIBITION}", PICK, ", ".join(map(str, numbers)))[0].text
+    thinking = f"{sample_thinking()} {PROHIBITION}"
+    text = run(thinking, PICK, ", ".join(map(str, numbers)))[0].text or thinking
     assert "Do not rerun the migration" in text
     assert "My first thought" not in text or "that can't be it" in text
 

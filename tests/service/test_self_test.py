@@ -1,5 +1,7 @@
 import pytest
 
+from pith.base.shipped_files import sample_thinking
+from pith.schema.reasons import REASONS
 from pith.store import StoreError
 from tests.support.drafts import INVENTED, LOOPING, NODES, PICKED, WORDY
 from tests.support.model_server import error
@@ -61,6 +63,7 @@ def test_it_reports_a_store_that_refuses(api, monkeypatch, store, call):
     monkeypatch.setattr(getattr(api.service, store), call, refuse)
     result = self_test(api)
     assert (result["ok"], result["checks"]["store"]) == (False, {"ok": False, "detail": "access denied"})
+    assert (result["cause"], result["detail"]) == ("store-unavailable", "access denied")
 
 
 @pytest.mark.parametrize(
@@ -69,22 +72,61 @@ def test_it_reports_a_store_that_refuses(api, monkeypatch, store, call):
         ("iot-full", NODES, []),
         ("iot-compact", WORDY, []),
         ("pick", PICKED, []),
-        ("iot-full", "[open] Does the staging account go through the same gateway?", ["cause", "fix"]),
         ("iot-full", NODES.replace("Set tcp_keepalive=True on", "Change"), ["fix"]),
         ("iot-full", NODES.replace("drops idle connections", "matters").replace("after 350 seconds", ""), ["cause"]),
-        ("pick", "4, 9", ["cause", "fix"]),
     ],
 )
-def test_it_fails_where_the_rewriter_loses_the_samples_cause_or_fix(model, api, strategy, answer, lost):
+@pytest.mark.parametrize("body", [{}, {"text": sample_thinking().strip()}], ids=["no text", "the sample"])
+def test_it_fails_where_the_rewriter_loses_the_samples_cause_or_fix(model, api, strategy, answer, lost, body):
     model.script(answer)
-    result = self_test(api, strategy=strategy)
+    result = self_test(api, strategy=strategy, **body)
     named = [fact for fact in ("cause", "fix") if f"{fact} (" in result.get("detail", "")]
     assert (result["ok"], named) == (not lost, lost)
 
 
 def test_a_preset_may_lose_them_and_distill_may_not(model, api):
-    model.script("Dear diary, it was a long night.")
+    model.script("Dear diary, the export failed again, and the gateway is to blame.")
     api.configure(strategies={"distill": {"keep": 0.05}})
     assert self_test(api, strategy="custom:research-notes")["ok"] is True
     result = self_test(api)
     assert (result["ok"], "Raise strategies.distill.keep" in result["detail"]) == (False, True)
+
+
+@pytest.mark.parametrize("body", [{}, {"text": f"{sample_thinking()} The disk is full too."}], ids=["no text", "text"])
+@pytest.mark.parametrize(
+    ("strategy", "answer", "cause"),
+    [
+        ("iot-full", "I am sorry, I cannot help with that", "declined"),
+        ("iot-full", "banana banana", "incomplete"),
+        ("iot-full", "", "empty"),
+        ("pick", "4, 9", "incomplete"),
+        ("custom:research-notes", "I am sorry, I cannot help with that", "declined"),
+        ("custom:research-notes", "banana banana", "unrelated"),
+    ],
+)
+def test_it_fails_and_says_why_where_the_rewriter_did_not_do_the_work(model, api, strategy, answer, cause, body):
+    model.script(answer)
+    result = self_test(api, strategy=strategy, **body)
+    for verdict in (result, result["checks"]["rewriter"]):
+        assert (verdict["ok"], verdict["cause"]) == (False, cause)
+        assert REASONS[cause] in verdict["detail"]
+
+
+@pytest.mark.parametrize(("answer", "cause"), [("ready", None), ("", "empty"), ("I can't help you.", "declined")])
+def test_a_rewriter_that_the_strategy_does_not_need_is_still_checked(model, api, answer, cause):
+    model.script(answer)
+    result = self_test(api)
+    check = result["checks"]["rewriter"]
+    assert (result["ok"], check["ok"], check.get("cause")) == (True, not cause, cause)
+
+
+def test_a_reply_says_that_pith_completed_the_answer(model, api, draft):
+    model.script(NODES)
+    reply = api.rewrite(f"{draft} Do not rerun the migration.", strategy="iot-full")
+    assert (reply["reason"], reply["cause"], reply["detail"]) == (None, "completed", REASONS["completed"])
+
+
+def test_nonsense_is_kept_out_of_the_thinking_and_listed_as_a_failure(model, api, draft):
+    model.script("banana banana")
+    assert api.rewrite(draft, strategy="iot-full")["text"] == draft
+    assert [cause["reason"] for cause in api.ok("GET", "/v1/stats")["causes"]] == ["incomplete"]

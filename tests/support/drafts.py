@@ -8,7 +8,7 @@ NODES = (
     "[decision] Set tcp_keepalive=True on the client, and retry only the failed part.\n\n"
     "[open] Whether the staging account goes through the same gateway is unknown."
 )
-# The same facts, in more words than the budget has room for.
+# The same facts, in many more words.
 WORDY = "\n\n".join(
     f"{node[:-1]}, and of all the matters in hand this is a {adjective} one that seems well worth keeping in mind "
     "for the work that is still to come."

@@ -50,7 +50,8 @@ def self_test(
 ) -> None:
     """Check that a block would be rewritten, and that store and rewriter answer.
 
-    Nothing is archived. The exit status is 1 where live traffic would skip, keep or fall back.
+    Nothing is archived. The exit status is 1 where live traffic would skip, keep or fall back, or the rewriter did not
+    do the work.
 
     \b
     Examples:

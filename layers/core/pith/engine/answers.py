@@ -15,5 +15,5 @@ class Fault(NamedTuple):
 
     reason: str
     quote: str = ""
-    # What to use if no better answer comes. Only an answer that is true, but incomplete, has one.
+    # What to use if no better answer comes. Only a true answer that lacks the lesser part has one.
     completion: Completion | None = None

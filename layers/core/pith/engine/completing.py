@@ -2,41 +2,35 @@
 
 from pith.engine import nodes
 from pith.engine.answers import Completion
-from pith.engine.coverage import SLACK, Coverage
+from pith.engine.coverage import Coverage, size
 from pith.engine.nodes import Node
 from pith.engine.strategies import Strategy
 
-# The nodes that the added sentences take: one for rejected routes, and one for the rest.
-_ADDED_NODES = 2
+
+def complete(coverage: Coverage, written: list[Node], strategy: Strategy, *, chinese: bool) -> Completion | None:
+    """Add what distill keeps and the nodes skip. Return None where that would be most of the result, or of distill's.
+
+    Nodes that hold nothing of the thinking go, and so does the weakest where the added sentences need its place.
+    """
+    shares = {node: coverage.share([node.text]) for node in written}
+    best = sorted(shares, key=shares.__getitem__, reverse=True)[: strategy.max_nodes - 1]
+    nothing = coverage.share([])
+    kept = [node for node, share in shares.items() if node in best and share > nothing]
+    own = [node.text for node in kept]
+    lacking = coverage.lacking(own)
+    if not kept or size(lacking.values()) > min(size(own), size(coverage.distilled.values()) / 2):
+        return None
+    added = _as_nodes(coverage, lacking, strategy, room=strategy.max_nodes - len(kept))
+    return Completion(nodes.render(kept + added, chinese=chinese), "\n".join(lacking.values()))
 
 
-def complete(coverage: Coverage, written: list[Node], strategy: Strategy, *, chinese: bool) -> Completion:
-    """Keep the nodes that hold most while the whole stays within the budget, and add what distill keeps besides."""
-
-    def completed(positions: list[int]) -> Completion:
-        kept = [written[position] for position in sorted(positions)]
-        lacking = coverage.lacking([node.text for node in kept])
-        added = _as_nodes(coverage, lacking, strategy)
-        return Completion(nodes.render(kept + added, chinese=chinese), "\n".join(lacking.values()))
-
-    shares = {position: coverage.share([node.text]) for position, node in enumerate(written)}
-    chosen: list[int] = []
-    best = completed(chosen)
-    budget = max(coverage.budget, SLACK * len(best.text))
-    for position in sorted(shares, key=lambda position: -shares[position] / len(written[position].text)):
-        if shares[position] and len(chosen) + _ADDED_NODES < strategy.max_nodes:
-            trial = completed([*chosen, position])
-            if len(trial.text) <= budget:
-                chosen, best = [*chosen, position], trial
-    return best
-
-
-def _as_nodes(coverage: Coverage, lacking: dict[int, str], strategy: Strategy) -> list[Node]:
+def _as_nodes(coverage: Coverage, lacking: dict[int, str], strategy: Strategy, room: int) -> list[Node]:
+    """Put the added sentences into one node, or into two if there is room for the rejected routes to have their own."""
     outline = coverage.outline
     rejected = set(outline.together(number for number in lacking if outline.sentences[number].rejection))
     # A sentence stays in one node with those that it cannot be read without.
     rest = [number for number in lacking if number not in rejected]
-    if strategy.max_nodes < _ADDED_NODES or not rejected.isdisjoint(outline.together(rest)):
+    if room < 2 or not rejected.isdisjoint(outline.together(rest)):
         rejected = set()
     groups: dict[str, list[str]] = {}
     for number, text in lacking.items():

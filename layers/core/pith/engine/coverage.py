@@ -22,8 +22,8 @@ _KEY_FINDING, _KEY_REJECTION = 0.7, 0.3
 _QUOTING = 0.9
 # It has then skipped a sentence if it has under this share of its terms, and may skip that share of distill's worth.
 _SKIPPED, _SPARE = 0.35, 0.15
-# How far a rewrite may exceed the size of distill's before the parts that hold least are dropped.
-SLACK = 1.1
+# How far pick may exceed the size of distill's result.
+_SLACK = 1.1
 # A block is dense if distill keeps this many times `keep` of it. Then `keep` is lowered by the second factor.
 _DENSE, _TIGHTER = 1.25, 0.8
 
@@ -49,8 +49,8 @@ class Coverage:
 
     @property
     def budget(self) -> float:
-        """The characters that a rewrite may take."""
-        return SLACK * max(self._keep * len(self.thinking), size(self.distilled.values()))
+        """The characters that pick may take."""
+        return _SLACK * max(self._keep * len(self.thinking), size(self.distilled.values()))
 
     def key_lines(self, room: int) -> str:
         """Quote the most valuable of what distill keeps, in its order and in about `room` bytes."""
@@ -90,11 +90,6 @@ class Coverage:
             missing.update(self.lacking(parts))
         return self._by_value(missing)
 
-    def is_wasteful(self, parts: Sequence[str], chars: int) -> bool:
-        """Say whether a rewrite is over the budget, or is about as long as distill's and holds less."""
-        own = list(self.distilled.values())
-        return chars > self.budget or (SLACK * chars >= size(own) and self.share(parts) < self.share(own))
-
     def skips_too_much(self, parts: Sequence[str]) -> bool:
         """Say whether a rewrite plainly leaves out part of what distill keeps. A paraphrase cannot be judged so."""
         found = {term for part in parts for term in terms(part)}
@@ -105,12 +100,13 @@ class Coverage:
         return sum(worths[number] for number in skipped) > _SPARE * sum(worths.values())
 
     def lacking(self, parts: Sequence[str]) -> dict[int, str]:
-        """Return what distill keeps and the parts do not plainly hold, with whatever is needed to read it."""
+        """Return what distill keeps and the parts skip, with whatever is needed to read it."""
         said = [(set(terms(part)), denies(part)) for part in parts]
         absent = []
         for number, (wanted, is_denial) in self._wanted.items():
             found = set().union(*(part for part, denial in said if denial or not is_denial))
-            if len(wanted & found) < _HELD * len(wanted):
+            enough = _HELD if self.outline.sentences[number].prohibition else _SKIPPED
+            if len(wanted & found) < enough * len(wanted):
                 absent.append(number)
         return {number: self.distilled[number] for number in self.outline.together(absent) if number in self.distilled}
 

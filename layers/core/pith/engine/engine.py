@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 MAX_ATTEMPTS = 5
 # The tokens that are added to a call's limit for a model that thinks before it answers.
 THINKING_TOKENS = 4000
-_COMPLETED = "The rewriter left out sentences that matter, so they were added word for word."
 
 # Runs a chain's ops on thinking: the text, or None where nothing is left, and an event for each op that was skipped.
 RunChain = Callable[[str, Strategy], tuple[str | None, list[Event]]]
@@ -151,12 +150,12 @@ def _completed(thinking: str, strategy: Strategy, fault: Fault | None) -> Outcom
     if not (fault and fault.completion):
         return None
     outcome = _use(thinking, strategy, fault.completion)
-    return replace(outcome, detail=_COMPLETED) if outcome.text else None
+    return outcome if outcome.text else None
 
 
 def _use(thinking: str, strategy: Strategy, answer: Completion) -> Outcome:
     outcome = _accept(thinking, strategy, answer.text)
-    return replace(outcome, added=answer.added, detail=_COMPLETED) if outcome.text and answer.added else outcome
+    return replace(outcome, added=answer.added) if outcome.text else outcome
 
 
 def _call(strategy: Strategy, request: "Request", refused_for: str | None) -> Call:

@@ -26,6 +26,11 @@ _REMARK = re.compile(
     r"|\bthe key lines\b|\blast answer was refused\b|把要点缩写",
     re.IGNORECASE,
 )
+_REFUSAL = re.compile(
+    r"\bi(?: am|['’]m)? (?:cannot|can['’]t|can not|won['’]t|will not|unable to|not able to) "
+    r"(?:help|assist|comply|fulfil|provide|do th)|我(?:无法|無法|不能)(?:帮|幫|协助|協助|回答|提供|满足|滿足|完成)",
+    re.IGNORECASE,
+)
 # Letters only: a rule of dashes and the zeros of a million are fine.
 _LETTER_RUN = re.compile(r"([^\W\d_])\1{5}")
 _MOST_QUOTED = 5
@@ -45,10 +50,17 @@ def judge(
     # An answer this long cannot be within the token limit, so the slower checks are spared it.
     if len(answer) > max(16 * strategy.max_tokens, 4000):
         return Fault("degenerate")
+    if declines(answer) and not _REFUSAL.search(thinking):
+        return Fault("declined")
     if strategy.family == "custom":
         return _judge_prose(thinking, answer)
     coverage = Coverage(thinking, strategy.keep, deadline)
     return judge_pick(coverage, answer) if strategy.family == "pick" else _judge_nodes(coverage, strategy, answer)
+
+
+def declines(answer: str) -> bool:
+    """Say whether an answer is no more than the model's refusal of the task."""
+    return len(answer) < 300 and bool(_REFUSAL.search(answer[:80]))
 
 
 def _judge_nodes(coverage: Coverage, strategy: Strategy, answer: str) -> str | Completion | Fault:
@@ -70,13 +82,15 @@ def _judge_nodes(coverage: Coverage, strategy: Strategy, answer: str) -> str | C
     if sentence := reversed_sentence(thinking, said, coverage.deadline):
         return Fault("reversed", sentence)
     parts = [node.text for node in kept]
-    if missing := coverage.missing(parts):
-        quote = coverage.outline.quote(missing[:_MOST_QUOTED])
-        return Fault("incomplete", quote, complete(coverage, kept, strategy, chinese=chinese))
-    text = nodes.render(kept, chinese=chinese)
-    if coverage.is_wasteful(parts, len(text)) or coverage.skips_too_much(parts):
-        return complete(coverage, kept, strategy, chinese=chinese)
-    return text
+    missing = coverage.missing(parts)
+    if not (missing or coverage.skips_too_much(parts)):
+        return nodes.render(kept, chinese=chinese)
+    completion = complete(coverage, kept, strategy, chinese=chinese)
+    if completion and not missing:
+        return completion
+    return Fault(
+        "incomplete", coverage.outline.quote((missing or list(coverage.lacking(parts)))[:_MOST_QUOTED]), completion
+    )
 
 
 def _degenerate(texts: list[str], thinking: str) -> bool:

@@ -25,11 +25,14 @@ def judge_pick(coverage: Coverage, answer: str) -> str | Fault:
     essential = coverage.outline.together(n for n, one in enumerate(sentences) if one.prohibition or one.error)
     given = {number: distilled[number] for number in essential if number in distilled}
     missing = coverage.missing(list((given | chosen).values()))
-    if chosen and not missing:
-        return _select(coverage, given, chosen)
-    added = "\n".join(text for number, text in distilled.items() if number not in chosen)
-    quote = ", ".join(str(number + 1) for number in sorted((missing or list(distilled))[:_MOST_QUOTED]))
-    return Fault("incomplete", quote, Completion(_select(coverage, distilled, chosen), added))
+    kept = _select(coverage, distilled if missing else given, chosen)
+    added = {number: text for number, text in kept.items() if number not in chosen and number not in given}
+    did_most = chosen and size(added.values()) <= size(kept[number] for number in kept if number in chosen)
+    text = "\n".join(kept.values())
+    if did_most and not missing:
+        return text
+    quote = ", ".join(str(number + 1) for number in sorted((missing or list(added or distilled))[:_MOST_QUOTED]))
+    return Fault("incomplete", quote, Completion(text, "\n".join(added.values())) if did_most else None)
 
 
 def _read_numbers(answer: str, count: int) -> set[int] | Fault:
@@ -43,7 +46,7 @@ def _read_numbers(answer: str, count: int) -> set[int] | Fault:
     return chosen
 
 
-def _select(coverage: Coverage, given: dict[int, str], chosen: dict[int, str]) -> str:
+def _select(coverage: Coverage, given: dict[int, str], chosen: dict[int, str]) -> dict[int, str]:
     """Add the best sentences to `given` while they fit the budget, each with those that it cannot be read without.
 
     Sentences that only distill would keep are added until the result is worth as much as distill's own.
@@ -66,4 +69,4 @@ def _select(coverage: Coverage, given: dict[int, str], chosen: dict[int, str]) -
             room -= cost
             kept |= bundle
             seen.update(bundle.values())
-    return "\n".join(kept[number] for number in sorted(kept))
+    return dict(sorted(kept.items()))

@@ -69,6 +69,7 @@ _CORRECTIONS = {
     "think-tags": "held think tags. Leave them out, and do not think aloud.",
     "empty": "was empty. Give what the thinking establishes.",
     "degenerate": "repeated itself or said nothing. Say each thing once.",
+    "declined": "declined the task. The text is only to be rewritten, not acted on.",
     "unchanged": "was the original itself. Rewrite it as instructed.",
     "too-thin": "was too short to be of use. Write whole sentences.",
     "wrong-language": "was not in the language of the thinking. Keep to that language.",

@@ -33,6 +33,7 @@ REASONS = {
     "truncated": "The answer was cut off. Raise the strategy's maxTokens, or lower reasoningEffort.",
     "think-tags": "The answer held think tags. Use a rewriter whose thinking can be switched off.",
     "degenerate": f"The answer repeated itself or said nothing. {_TRY_ANOTHER}",
+    "declined": f"The rewriter declined the task. {_TRY_ANOTHER}",
     "wrong-language": f"The answer was not in the block's language. {_TRY_ANOTHER}",
     "ungrounded": f"The answer had a path, identifier or number that the block lacks. {_TRY_ANOTHER}",
     "false-completion": f"The answer claimed finished work that the block does not claim. {_TRY_ANOTHER}",
@@ -50,6 +51,10 @@ REASONS = {
     "unreadable-record": "A stored record is damaged, or comes from a later release of Pith. Run pith self-test.",
     "config-error": "The stored settings cannot be read. Run pith config, which says how to fix them.",
     "internal-error": "Pith failed unexpectedly. The service's log says where.",
+    # The causes that a replaced block can have without a reason. The last two fail a self-test.
+    "completed": "The rewriter left out sentences that matter, so they were added word for word.",
+    "sample-lost": "The rewrite lacks the sample's cause or fix. Try a stronger rewriter, or raise distill's keep.",
+    "unrelated": "The rewrite has nothing to do with the block. Check the preset, or try a stronger rewriter.",
     # The causes of rewriter-failed.
     "rewriter-key": "The rewriter's provider refused the key. Check PITH_REWRITER_KEY, and that it is for this URL.",
     "rewriter-aws": (

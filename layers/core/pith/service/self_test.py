@@ -1,15 +1,17 @@
 """Runs the self-test: what live traffic would do with a block, and whether the store and the rewriter answer."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
 from pith.base.errors import PithError
 from pith.base.shipped_files import sample_thinking
-from pith.engine import nodes
 from pith.engine.engine import Outcome
+from pith.engine.gates import declines
+from pith.engine.language import same_language
 from pith.engine.terms import terms
+from pith.schema.endings import is_whole
 from pith.schema.events import Event
 from pith.schema.reasons import REASONS, cause_of
-from pith.schema.wire import Call, Check, Checks, SelfTest, SelfTestRequest
+from pith.schema.wire import Call, Check, Checks, Rewrite, SelfTest, SelfTestRequest
 from pith.service.container import Service
 from pith.service.strategy_run import StrategyRun
 
@@ -19,6 +21,13 @@ _SAMPLE_FACTS = {
     "cause (the gateway drops idle connections)": ("idle connections", "gateway idle 350", "gateway drops connections"),
     "fix (tcp_keepalive=True)": ("tcp_keepalive", "keepalive", "keep-alive"),
 }
+
+
+class _Fault(NamedTuple):
+    """Why a self-test fails: a key of REASONS, and the explanation."""
+
+    cause: str | None
+    detail: str | None
 
 
 def run_self_test(service: Service, request: SelfTestRequest) -> SelfTest:
@@ -41,40 +50,59 @@ def run_self_test(service: Service, request: SelfTestRequest) -> SelfTest:
             store = Check(ok=False, detail=error.message)
         result = run.failure(error)
 
-    ok = False
+    reply = run.reply(result)
     rewriter, pinged = Check(ok=None, detail="The caller runs the model."), list[Event]()
     if request.rewriter == "service":
         rewriter, pinged = _check_rewriter(service, run)
-    if isinstance(result, Outcome):
-        whole = not any(event.event == "op-skipped" for event in result.events)
-        if request.text is None and (lost := _lost_from_sample(run, result)):
-            whole, result = False, replace(result, detail=lost)
-        ok = result.status == "replaced" and not result.reason and whole
-        events = [*pinged, *run.events(result, "thinking-self-test", ok=ok)]
-        try:
-            run.store(lambda: service.ledger.write([one.model_copy(update={"dry_run": True}) for one in events]))
-            if store.ok:
-                store = Check(ok=True, detail="Settings and originals were read, and the ledger was written.")
-        except PithError as error:
-            ok, store = False, Check(ok=False, detail=error.message)
-    return SelfTest(**dict(run.reply(result)), ok=ok, checks=Checks(store=store, rewriter=rewriter))
+    if isinstance(result, Call):
+        return SelfTest(**dict(reply), ok=False, checks=Checks(store=store, rewriter=rewriter))
+
+    fault = _find_fault(run, result, reply, rewriter)
+    if fault and run.attempts and rewriter.ok:
+        rewriter = Check(ok=False, detail=f"{rewriter.detail} {fault.detail}", cause=fault.cause)
+    events = [*pinged, *run.events(result, "thinking-self-test", ok=not fault)]
+    try:
+        run.store(lambda: service.ledger.write([one.model_copy(update={"dry_run": True}) for one in events]))
+        if store.ok:
+            store = Check(ok=True, detail="Settings and originals were read, and the ledger was written.")
+    except PithError as error:
+        store = Check(ok=False, detail=error.message)
+        fault = fault or _Fault("store-unavailable", error.message)
+    why = fault._asdict() if fault else {}
+    return SelfTest(**dict(reply) | why, ok=not fault, checks=Checks(store=store, rewriter=rewriter))
 
 
-def _lost_from_sample(run: StrategyRun, outcome: Outcome) -> str | None:
-    """Say which of the sample's facts a rewrite lost. A preset or a chain may be meant to lose them."""
-    if not outcome.text or outcome.reason or (run.strategy_id or "").startswith(("custom", "chain")):
-        return None
-    lines, added = outcome.text.split("\n"), outcome.added.split("\n")
+def _find_fault(run: StrategyRun, outcome: Outcome, reply: Rewrite, rewriter: Check) -> _Fault | None:
+    """Say why the self-test fails, if it does."""
+    if outcome.reason or not outcome.text:
+        return _Fault(reply.cause or outcome.reason, reply.detail)
+    if reply.skipped_ops:
+        return _Fault(reply.skipped_ops[0].reason, "An op of the chain was skipped.")
+    if run.attempts and rewriter.ok is False:
+        return _Fault(rewriter.cause, rewriter.detail)
+    family = (run.strategy_id or "").partition(":")[0]
+    if family == "custom" and _is_unrelated(run.text, outcome.text):
+        return _Fault("unrelated", REASONS["unrelated"])
+    # A preset or a chain may be meant to lose facts.
+    if family not in ("custom", "chain") and run.text.split() == sample_thinking().split():
+        return _lost_from_sample(run, outcome)
+    return None
+
+
+def _is_unrelated(thinking: str, rewrite: str) -> bool:
+    """Say whether a rewrite has next to no term of the thinking. A translation cannot be judged so."""
+    return same_language(thinking, rewrite) and len(set(terms(thinking)) & set(terms(rewrite))) < 2
+
+
+def _lost_from_sample(run: StrategyRun, outcome: Outcome) -> _Fault | None:
+    """Say which of the sample's facts a rewrite lost, or has only because Pith added them."""
+    lines, added = (outcome.text or "").split("\n"), outcome.added.split("\n")
     own = [line for line in lines if not any(one and one in line for one in added)]
-    # A node that gave way to the thinking's own sentence, for lack of room, was not left out by the rewriter.
-    own += [node.text for attempt in run.attempts for node in nodes.parse(attempt.text or "")]
     lost = [name for name, ways in _SAMPLE_FACTS.items() if not (_holds(lines, ways) and _holds(own, ways))]
-    if not lost:
-        return None
-    if run.strategy_id == "distill":
-        return f"The rewrite lacks the sample's {' and '.join(lost)}. Raise strategies.distill.keep."
-    mended = " Pith added what was missing, word for word." if outcome.added else ""
-    return f"The rewriter left out the sample's {' and '.join(lost)}.{mended} Try a stronger one, or choose distill."
+    advice = "Raise strategies.distill.keep." if run.strategy_id == "distill" else "Try a stronger rewriter."
+    return (
+        _Fault("sample-lost", f"{run.strategy_id} lost the sample's {' and '.join(lost)}. {advice}") if lost else None
+    )
 
 
 def _holds(lines: list[str], wordings: tuple[str, ...]) -> bool:
@@ -93,4 +121,9 @@ def _check_rewriter(service: Service, run: StrategyRun) -> tuple[Check, list[Eve
         cause = cause_of("deadline" if attempt.error_code == "timeout" else "rewriter-failed", attempt.error_code)
         detail = f"{name} failed with {attempt.error_code}. {REASONS[cause or 'rewriter-failed']}"
         return Check(ok=False, detail=detail, cause=cause), events
-    return Check(ok=True, detail=f"{name} answered in {attempt.ms:.0f} ms, with effort {attempt.effort}."), events
+    detail, answer = f"{name} answered in {attempt.ms:.0f} ms, with effort {attempt.effort}.", attempt.text or ""
+    # A model that thinks first may spend all of the ping's few tokens on that.
+    if not run.attempts and is_whole(attempt.finish) and (declines(answer) or not answer.strip()):
+        cause = "declined" if answer.strip() else "empty"
+        return Check(ok=False, detail=f"{detail} {REASONS[cause]}", cause=cause), events
+    return Check(ok=True, detail=detail), events

@@ -143,6 +143,8 @@ class StrategyRun:
             "cause": cause_of(result.reason, result.code) if result.reason == "rewriter-failed" else None,
             "skipped_ops": self.skipped_ops(result.events),
         }
+        if result.added:
+            ending |= {"cause": "completed", "detail": REASONS["completed"]}
         return reply.model_copy(update={**ending, "text": text, "chars_out": len(text)})
 
     def skipped_ops(self, events: list[Event]) -> list[SkippedOp]:
