@@ -187,6 +187,20 @@ def test_a_dry_run_records_and_changes_nothing_then_or_later(rig, provider, text
     assert saved(rig) == before
 
 
+def test_the_header_beats_the_sessions_strategy_which_beats_the_flag(rig):
+    def is_shortened(number, **headers):
+        message = assistant(long_draft(number))
+        return rig.round_trip(message, headers=S1 | headers) != message
+
+    rig.start(strategy="off")
+    assert not is_shortened(1)
+    rig.service.request("PUT", "/v1/sessions/s1/strategy", body={"strategy": "distill"})
+    assert is_shortened(2)
+    assert not is_shortened(3, **{"x-pith-strategy": "off"})
+    rig.service.request("DELETE", "/v1/sessions/s1/strategy")
+    assert not is_shortened(4)
+
+
 def test_the_strategy_header_chooses_for_new_blocks(rig, text):
     assert rig.round_trip(assistant(text), headers={"x-pith-strategy": "off"}) == assistant(text)
     assert rig.resend(assistant(text), headers={"x-pith-strategy": "distill"}) == [assistant(text)]

@@ -72,7 +72,7 @@ class Conversation:
         self.name = next((name for header in SESSION_HEADERS if (name := headers.get(header))), None)
         self.opening = None if self.name else digest(*_opening(body.entries))[:16]
         self.session = safe_id(self.name) if self.name else f"proxy-{self.opening}"
-        self.strategy = headers.get("x-pith-strategy") or options.strategy
+        self.strategy = headers.get("x-pith-strategy") or None
         self.results = headers.get("x-pith-results") or None
         # False for a request that only counts tokens, or has the provider compact the history.
         self.is_step = path.rstrip("/").endswith(wire.path)

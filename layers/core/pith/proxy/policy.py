@@ -34,7 +34,7 @@ def choose_policy(conversation: Conversation, options: ProxyOptions, stored: Map
         return Policy()
     mode = str(chosen or ("fold" if options.wraps else stored.get("setting")))
     can_fold = mode == "fold" and bool(conversation.recall) and not conversation.is_bound
-    has_strategy = conversation.strategy or stored.get("hasChosenStrategy")
+    has_strategy = conversation.strategy or options.strategy or stored.get("hasChosenStrategy")
     waits = can_fold and conversation.cache_rules.caches_output and not has_strategy
     return Policy(mode, thin_numbers=stored.get("lineNumbers") != "keep", thinking_waits=waits)
 

@@ -57,7 +57,8 @@ class ResultRewriter:
         """Find out what the user has asked for. The service is asked only where its settings can matter."""
         stored = None
         is_asked = self._options.wraps or self._options.results not in (None, "off")
-        may_wait = conversation.cache_rules.caches_output and conversation.recall and not conversation.strategy
+        has_strategy = conversation.strategy or self._options.strategy
+        may_wait = conversation.cache_rules.caches_output and conversation.recall and not has_strategy
         if may_wait or self._history(conversation).placed or (self._options.wraps and conversation.is_bound):
             asked = self._start(self._service.session_settings(conversation.session))
             [stored] = await self._answers([asked], until, tell=is_asked)

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -37,6 +38,15 @@ class ServiceCalls:
         if reply.status == "failed" or reply.reason in ("no-route", "strategy-unusable"):
             self._notices.say(f"a block stays as it is ({reply.reason}): {reply.detail}")
         return reply
+
+    async def strategy_of_flag(self, session: str) -> str | None:
+        """Return what --strategy says, unless the session has an override, which the service applies by itself."""
+        if self._options.strategy:
+            with suppress(PithError):
+                found = await in_thread(partial(self._client.request, "GET", f"/v1/sessions/{session}/strategy"))
+                if found["strategy"]:
+                    return None
+        return self._options.strategy
 
     async def session_settings(self, session: str) -> dict[str, Any]:
         """Ask what is set for a session's tool results. If the service cannot say, the answer is empty."""

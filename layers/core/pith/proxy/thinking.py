@@ -119,7 +119,8 @@ class ThinkingRewriter:
                 entry = self._record.lookup([key]).get(key)
                 if not entry or entry.state != "asked":
                     return
-                reply = await self._service.rewrite(text, entry.session, entry.strategy)
+                strategy = entry.strategy or await self._service.strategy_of_flag(entry.session)
+                reply = await self._service.rewrite(text, entry.session, strategy)
             rewrite = reply.text if reply.status == "replaced" else None
             failed = reply.status == "failed"
             await self._writer.write(lambda record: record.answer(key, reply.block_id, rewrite, failed=failed))
