@@ -10,6 +10,7 @@ from pith.api.gateway import lambda_handler
 from pith.api.http import to_event
 from pith.schema.reasons import REASONS
 from pith.settings.model import EFFORTS
+from tests.support.console import report_request, send_result
 
 NO_TOKEN = {"authorization": ""}
 SCRIPTS = {name: (FOLDER / name).read_text(encoding="utf-8") for name in FILES if name.endswith(".js")}
@@ -100,3 +101,30 @@ def test_every_reason_is_explained_in_chinese():
 
 def test_the_page_offers_the_efforts_that_the_service_accepts():
     assert json.loads(re.search(r"EFFORTS = (.*);", SCRIPTS["settings.js"])[1]) == list(EFFORTS)
+
+
+def test_the_settings_say_which_of_them_were_saved(api):
+    assert api.call("GET", "/v1/settings").headers["Pith-Saved"] == ""
+    saved = api.call("PATCH", "/v1/settings", {"results": "off", "lineNumbers": "keep"})
+    assert saved.headers["Pith-Saved"] == "lineNumbers, results"
+    api.configure(results=None)
+    assert api.call("GET", "/v1/settings").headers["Pith-Saved"] == "lineNumbers"
+
+
+def test_a_sessions_originals_are_found_by_id_and_by_tool(api, draft):
+    api.rewrite(draft)
+    block = send_result(api)["blockId"]
+    for query, found in {
+        block[:12]: [block],
+        block: [block],
+        "BASH passed": [block],
+        "bas": [],
+        block[:11]: [],
+    }.items():
+        assert [one["blockId"] for one in api.ok("GET", "/v1/sessions/s1/originals", q=query)["items"]] == found
+
+
+def test_a_dry_run_has_its_figures_in_the_list_of_sessions(api):
+    report_request(api, dryRun=True)
+    [listed] = api.ok("GET", "/v1/sessions")["items"]
+    assert (listed["money"], listed["dryRun"]) == (None, api.ok("GET", "/v1/stats")["dryRun"])

@@ -18,10 +18,18 @@ _SEARCH_SECONDS = 15
 
 
 def list_originals(
-    archive: Archive, session_id: str | None, query: str, limit: int, cursor: str, kind: Kind | None = None
+    archive: Archive,
+    session_id: str | None,
+    query: str,
+    limit: int,
+    cursor: str,
+    kind: Kind | None = None,
+    *,
+    by_name: bool = False,
 ) -> Page[OriginalSummary]:
     """List the originals that hold every word of `query`, newest first.
 
+    With `by_name`, a word may also be an original's id or its tool's name.
     A long search may end a page early, even empty, to stay inside the gateway's time limit.
     """
     deadline = Deadline(_SEARCH_SECONDS)
@@ -33,7 +41,7 @@ def list_originals(
         for start in range(0, len(ahead), _BATCH):
             batch = ahead[start : start + _BATCH]
             for place, verdict in zip(batch, pool.map(partial(_read, archive), batch), strict=True):
-                if verdict and kind in (None, verdict.kind) and all(word.search(verdict.original) for word in words):
+                if verdict and kind in (None, verdict.kind) and _matches(verdict, words, by_name):
                     items.append(_summary(verdict, words[0].search(verdict.original) if words else None))
                 if place != ahead[-1] and (len(items) == limit or not deadline.left):
                     return Page(items=items, next=place)
@@ -59,6 +67,11 @@ def _read(archive: Archive, place: str) -> Verdict | None:
         if error.code != "unreadable-record":  # One damaged file must not hide the rest.
             raise
         return None
+
+
+def _matches(verdict: Verdict, words: list[re.Pattern[str]], by_name: bool) -> bool:
+    names = (verdict.block_id, verdict.block_id[:ID_DIGITS], verdict.tool or "") if by_name else ()
+    return all(any(map(word.fullmatch, names)) or word.search(verdict.original) for word in words)
 
 
 def _summary(verdict: Verdict, match: re.Match[str] | None) -> OriginalSummary:

@@ -47,6 +47,7 @@ class SessionSummary(Record):
     chars_in: int = 0
     chars_saved: int = 0
     money: Money | None = None
+    dry_run: Money | None = None
     refused: bool = False
     strategy: str | None = None
     override: str | None = None
@@ -131,6 +132,7 @@ class SessionSnapshot:
             **dict(did or ()),
             session_id=session_id,
             money=to_money(did.spend) if did else None,
+            dry_run=to_money(did.spend, dry_run=True) if did else None,
             override=self._overrides.get(session_id),
             results_override=self._results_overrides.get(session_id),
             has_originals=session_id in self._with_originals,

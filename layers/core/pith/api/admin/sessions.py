@@ -49,12 +49,15 @@ def register(api: Resolver, service: Service) -> None:
     @api.get("/v1/sessions/<id>/originals", summary="List or search a session's originals, newest first")
     def search_originals(
         id: str,
-        q: Annotated[str, Query(max_length=500, description="Words that must all occur, in any case.")] = "",
+        q: Annotated[
+            str, Query(max_length=500, description="Words that must all occur, in any case, or be the id or the tool.")
+        ] = "",
         kind: Annotated[Kind | None, Query(description="Only thinking, or only tool results.")] = None,
         limit: Limit = 50,
         cursor: Cursor = "",
     ) -> Page[OriginalSummary]:
-        return limits.in_time(lambda: list_originals(service.archive, path_id(id), q, limit, cursor, kind))
+        archive = service.archive
+        return limits.in_time(lambda: list_originals(archive, path_id(id), q, limit, cursor, kind, by_name=True))
 
     @api.get("/v1/sessions/<id>/originals/<blockId>", summary="Read an original, with the verdict on it")
     def get_original(id: str, blockId: str) -> Original:

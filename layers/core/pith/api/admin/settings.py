@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from aws_lambda_powertools.event_handler import Response
 from aws_lambda_powertools.event_handler.openapi.params import Body, Header
+from pydantic.alias_generators import to_camel
 
 from pith.api.resolver import JSON, Resolver
 from pith.base.errors import PithError
@@ -26,7 +27,9 @@ def register(api: Resolver, service: Service) -> None:
 
 
 def _versioned(settings: Settings, version: int) -> Response[Settings]:
-    return Response(200, JSON, settings, headers={"ETag": f'"{version}"'})
+    """Pith-Saved lists the keys that the user has saved, since a saved default counts as a choice."""
+    saved = ", ".join(sorted(map(to_camel, settings.model_fields_set)))
+    return Response(200, JSON, settings, headers={"ETag": f'"{version}"', "Pith-Saved": saved})
 
 
 def _version(if_match: str) -> int | None:
