@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -99,6 +100,8 @@ def test_the_empty_overview_has_a_command_to_copy(console):
     page.get_by_role("button", name="Copy").first.click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     assert page.evaluate("navigator.clipboard.readText()") == "pith wrap -- opencode"
+    # It needs no variable of the shell, and gives the agent the way back without which nothing is cut.
+    expect(page.locator(".command code").last).to_have_text(re.compile(r"^[^$]* --results fold --recall shell$"))
 
 
 def test_the_last_seven_days_are_those_of_pith_stats(console, service, pith):
@@ -192,3 +195,30 @@ def test_a_dry_run_shows_what_would_have_been_saved(console, api):
     report_request(api, dryRun=True)
     labels = [text.split(" estimate ")[0] for text in lead(console.open("overview"))[1::2]]
     assert labels == ["Would have saved", "Tokens it would have saved"]
+
+
+@pytest.mark.parametrize("name", ["overview", "sessions/s1"])
+def test_a_failure_stands_above_the_savings_and_leads_to_its_fix(console, api, model, draft, name):
+    report_request(api)
+    api.rewrite(draft)
+    model.script(error(401, "bad key"))
+    api.rewrite(f"{draft} More.", strategy="pick")
+    page = console.open(name)
+    warning = page.get_by_role("alert")
+    expect(warning).to_contain_text("The rewriter's provider refused the key.")
+    assert warning.bounding_box()["y"] < page.locator(".lead").bounding_box()["y"]
+    press(warning, "Show the fixes")
+    expect(page.get_by_text("Check PITH_REWRITER_KEY")).to_be_in_viewport()
+
+
+def test_refresh_keeps_the_charts_unit_and_what_was_opened(console, api):
+    report_request(api)
+    page = console.open("overview")
+    page.get_by_label("Unit").select_option("tokens")
+    for summary in ("By model", "As a table"):
+        page.get_by_text(summary).click()
+    expect(page.get_by_role("table")).to_have_count(2)
+    report_request(api)
+    press(page, "Refresh")
+    expect(page.locator(".readout")).to_contain_text("44,000 tokens saved")
+    expect(page.get_by_role("table")).to_have_count(2)

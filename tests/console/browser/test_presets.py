@@ -148,3 +148,28 @@ def test_a_name_that_its_extension_makes_too_long_is_refused(console, api):
     press(page, "Save preset")
     expect(page.get_by_role("alert")).to_contain_text("with its extension")
     expect(page.get_by_label("File name")).to_have_attribute("aria-invalid", "true")
+
+
+@pytest.mark.parametrize("unsaved_limit", ["", "0.5"])
+def test_deleting_a_preset_with_a_limit_is_no_conflict(console, api, unsaved_limit):
+    api.ok("PUT", "/v1/presets", {"name": "a.md", "text": "first"})
+    api.configure(strategies={"custom:a": {"minChars": 5}})
+    page = console.open("settings")
+    page.get_by_label("custom:a.md temperature").fill(unsaved_limit)
+    answer_dialogs(page)
+    press(page, "Delete")
+    expect(page.get_by_text("Deleted a.md.")).to_be_visible()
+    expect(page.locator(".limits")).not_to_contain_text("custom:a")
+    page.get_by_label("Window").fill("2")
+    press(page, "Save")
+    expect(page.get_by_role("status")).to_have_text("Saved")
+    assert api.ok("GET", "/v1/settings")["strategies"] == {}
+
+
+def test_a_refusal_goes_once_the_preset_is_edited(console, api):
+    page, text = editing(console, api)
+    text.fill(" ")
+    press(page, "Save preset")
+    expect(page.get_by_role("alert")).to_contain_text("Not saved")
+    text.fill("Better.")
+    expect(page.get_by_role("alert")).to_have_count(0)

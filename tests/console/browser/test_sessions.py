@@ -279,3 +279,31 @@ def test_the_chart_draws_each_request_to_scale_and_marks_the_folds(console, api)
     assert fold["y"] + fold["height"] / 2 == pytest.approx(plot["y"] + plot["height"] * (1 - 20 / 60), abs=1)
     page.get_by_role("slider").press("ArrowLeft")
     expect(page.locator(".readout")).to_contain_text("20,000 tokens with Pith, 50,000 without · old tool results were")
+
+
+def test_a_dry_run_is_labelled_in_the_list_with_its_spend(console, api):
+    report_request(api, dryRun=True)
+    row = console.open("sessions").locator("tbody tr")
+    for part in ("Dry run", "$0.080", "if it had been live"):
+        expect(row).to_contain_text(part)
+
+
+def test_a_phone_shows_spend_and_saving_with_no_sideways_scroll(console, api):
+    report_request(api, "a-session-with-a-long-id-0123456789-0123456789")
+    page = console.open("sessions", viewport={"width": 340, "height": 1600})
+    for following in ("Overview", None):
+        for label in ("Spent", "Saved (estimate)"):
+            expect(page.locator(f"td[data-label='{label}']")).to_be_in_viewport(ratio=1)
+        if following:
+            go(page, following)
+            page.get_by_text("By model").click()
+
+
+def test_forgetting_calls_a_session_by_its_name(console, api, draft):
+    api.rewrite(draft, safe_id("修复 登录"))
+    name_session(api, "修复 登录")
+    page = console.open(f"sessions/{safe_id('修复 登录')}")
+    asked = answer_dialogs(page)
+    press(page, "Forget")
+    expect(page.get_by_text("Forgot 修复 登录,")).to_be_visible()
+    assert asked[0].startswith("Forget 修复 登录?")

@@ -281,3 +281,32 @@ def test_a_table_says_when_it_scrolls(console):
     expect(hint).to_be_visible()
     page.set_viewport_size({"width": 1400, "height": 800})
     expect(hint).to_be_hidden()
+
+
+def saved_keys(api):
+    return api.call("GET", "/v1/settings").headers["Pith-Saved"]
+
+
+def test_a_strategy_is_saved_only_when_chosen_and_can_be_unchosen(console, api):
+    page = console.open("settings")
+    page.get_by_label("Line numbers").select_option("keep")
+    save(page)
+    assert saved_keys(api) == "lineNumbers"
+    for values, keys in [(("distill", "off"), "lineNumbers, results, strategy"), (("", ""), "lineNumbers")]:
+        settled(page)
+        page.get_by_label("Default strategy").select_option(values[0])
+        page.get_by_label("Tool results", exact=True).select_option(values[1])
+        expect(page.get_by_role("status")).to_have_text("2 unsaved changes")
+        save(page)
+        assert saved_keys(api) == keys
+
+
+@pytest.mark.parametrize("bad", ["7", "seven"])
+def test_a_refusal_goes_once_the_bad_value_is_cleared(console, bad):
+    page = console.open("settings")
+    page.get_by_label("distill keep").fill(bad)
+    expect(refusal(page)).to_contain_text("Not saved")
+    page.get_by_label("Window").fill("2")
+    expect(page.get_by_role("alert")).to_be_visible()
+    page.get_by_label("distill keep").fill("")
+    expect(page.get_by_role("alert")).to_have_count(0)

@@ -25,7 +25,7 @@ export class ApiError extends Error {
   }
 }
 
-/** Returns `{data, etag, ms}`. If the service refuses the stored token, the tab is signed out. */
+/** Returns `{data, etag, headers, ms}`. If the service refuses the stored token, the tab is signed out. */
 export async function request(method, path, { query = {}, body, headers, token = currentToken() } = {}) {
   const url = new URL(path, ROOT);
   // The gateway does not read "+" as a space.
@@ -42,7 +42,7 @@ export async function request(method, path, { query = {}, body, headers, token =
     }),
   );
   const data = parse(text);
-  if (response.ok && data) return { data, etag: response.headers.get("ETag"), ms };
+  if (response.ok && data) return { data, etag: response.headers.get("ETag"), headers: response.headers, ms };
   if (response.status === 401) dropRefused(token);
   const message = data?.error?.message ?? t("error.gateway", { status: response.status, text: data?.message ?? "" });
   throw new ApiError(response.status, message, data?.error?.code);

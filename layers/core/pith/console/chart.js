@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { t } from "./language.js";
-import { numberCell, numberHead, table } from "./widgets.js";
+import { disclosure, numberCell, numberHead, table } from "./widgets.js";
 
 /** Returns round `ticks` that take in zero and every value, and `share`, which gives a distance as a CSS percentage. */
 export function scaleFor(values, smallest) {
@@ -63,7 +63,7 @@ export function plot({ label, scale, tickText, count, start, describe, keys }, .
 /** The same figures as a table, which is built when it is opened. The first cell of each row names it. */
 export function asTable(label, [first, ...columns], makeRows) {
   const row = ([name, ...cells]) => h("tr", null, h("th", { scope: "row" }, name), cells.map(numberCell));
-  const details = h("details", null, h("summary", null, t("chart.table")));
+  const details = disclosure(t("chart.table"));
   const build = () => details.append(table(label, [first, ...columns.map(numberHead)], makeRows().map(row)));
   details.addEventListener("toggle", build, { once: true });
   return details;

@@ -10,9 +10,14 @@ const MOST_MATCHES = 1000;
 
 /** Marks what `rewrite` kept, if there is one, and each word of a search's `query`. */
 export function originalPane(original, rewrite, query = "") {
-  if (!rewrite) return pane(t("block.original"), marked(original, [], matchSpans(original, query)));
+  if (!rewrite) return searchedPane(t("block.original"), original, query);
   const content = marked(original, keptSpans(original, rewrite), matchSpans(original, query));
   return pane(t("block.original"), h("span.marked", null, content), h("mark", null, t("block.marked")));
+}
+
+/** Shows a text with each word of a search's `query` marked. */
+export function searchedPane(label, text, query, legend) {
+  return pane(label, marked(text, [], matchSpans(text, query)), legend);
 }
 
 /** A long text scrolls inside its pane, by keyboard too. It starts at its first `mark.found`, if it has one. */

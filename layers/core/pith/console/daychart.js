@@ -14,6 +14,9 @@ const UNITS = {
   chars: { whole: "charsIn", saved: "charsSaved", text: number, tickText: compact, smallest: 5 },
 };
 
+// The user's choice outlasts a refresh and a change of period.
+let chosen;
+
 /** `days` has no gaps. `money` is the period's, and decides which units are offered. */
 export function dayChartCard(days, money) {
   const units = [Number.isFinite(money?.cost) && "money", money && "tokens", "chars"].filter(Boolean);
@@ -23,12 +26,15 @@ export function dayChartCard(days, money) {
     hint.textContent = t(`days.${unit}.hint`);
     fill(body, dayChart(days, unit));
   }
-  draw(units[0]);
+  const first = units.includes(chosen) ? chosen : units[0];
+  draw(first);
   const section = card(t("days.title"), hint, body);
   const options = units.map((unit) => [unit, t(`days.${unit}`)]);
-  const onchange = (event) => draw(event.target.value);
-  if (units.length > 1)
-    section.firstChild.append(select(options, units[0], { "aria-label": t("days.unit"), onchange }));
+  function onchange(event) {
+    chosen = event.target.value;
+    draw(chosen);
+  }
+  if (units.length > 1) section.firstChild.append(select(options, first, { "aria-label": t("days.unit"), onchange }));
   return section;
 }
 

@@ -19,8 +19,8 @@ export function toggle(path) {
 }
 
 export function choice(path, options, attributes) {
-  const oninput = (event) => edits.set(path, event.target.value);
-  return tied(path, select(options, edits.value(path), { oninput, ...attributes }));
+  const oninput = (event) => edits.set(path, event.target.value || null);
+  return tied(path, select(options, edits.value(path) ?? "", { oninput, ...attributes }));
 }
 
 /** Returns a dropdown of strategies, and a note that says if the chosen one cannot run, or else what it does. */

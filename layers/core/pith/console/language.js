@@ -49,7 +49,7 @@ export function explain(reason, { detail = "", fellBack = false } = {}) {
 }
 
 export function purposeOf(strategy) {
-  if (strategy.forResults) return strategy.purpose;
+  if (strategy.isTranslated) return strategy.purpose;
   return words[`purpose.${strategy.id.split(":")[0]}`] ?? strategy.purpose;
 }
 

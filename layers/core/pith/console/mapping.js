@@ -36,7 +36,7 @@ export function mappingCard(strategies) {
   function add() {
     const name = input.value.trim().normalize("NFC");
     if (!name) return input.focus();
-    if (!mapped().includes(name)) edits.set([MAPPING, name], edits.value(["strategy"]));
+    if (!mapped().includes(name)) edits.set([MAPPING, name], edits.value(["strategy"]) ?? "distill");
     input.value = "";
     draw();
     list.querySelectorAll("select")[mapped().indexOf(name)].focus();

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { dollars, number, percent } from "./format.js";
 import { t } from "./language.js";
-import { numberCell, numberHead, table, tile } from "./widgets.js";
+import { disclosure, numberCell, numberHead, stackedRow, table, tile } from "./widgets.js";
 
 export function moneySections({ money, dryRun }) {
   const dryTitle = h("header", null, h("h2", null, t("money.dryRun")), h("p.hint", null, t("money.dryRun.hint")));
@@ -76,35 +76,21 @@ function caveats({ estimatedRequests, unpricedRequests, cost, models, rewriterCo
 }
 
 function breakdown(money) {
-  const figureNames = [
-    "money.requests",
-    "money.input",
-    "money.cached",
-    "money.output",
-    "money.spent",
-    "saved.estimate",
-  ];
+  const keys = ["money.requests", "money.input", "money.cached", "money.output", "money.spent", "saved.estimate"];
+  const labels = keys.map((key) => t(key));
   const row = (one) =>
-    h(
-      "tr",
-      null,
-      h("th", { scope: "row" }, h("code", null, modelName(one))),
-      [one.requests, one.usage.input, one.usage.cached, one.usage.output].map(number).map(numberCell),
+    stackedRow(labels, h("th", { scope: "row" }, h("code", null, modelName(one))), [
+      ...[one.requests, one.usage.input, one.usage.cached, one.usage.output].map(number).map(numberCell),
       numberCell(one.cost === null ? t("money.unpriced") : dollars(one.cost)),
       savingCell(one),
-    );
-  const columns = [t("money.model"), ...figureNames.map((key) => numberHead(t(key)))];
+    ]);
+  const grid = table(t("money.model"), [t("money.model"), ...labels.map(numberHead)], money.models.map(row));
+  grid.classList.add("stacked");
   const parts = ["resultsRemoved", "thinkingRemoved", "recalled", "cacheLost"].map((part) => [
     h("dt.number", null, number(money[part])),
     h("dd", null, t(`money.${part}`, money)),
   ]);
-  const content = h(
-    "div.card",
-    null,
-    table(t("money.model"), columns, money.models.map(row)),
-    h("dl.legend", null, parts),
-  );
-  return h("details", null, h("summary", null, t("money.breakdown")), content);
+  return disclosure(t("money.breakdown"), h("div.card", null, grid, h("dl.legend", null, parts)));
 }
 
 function tag(text) {

@@ -4,19 +4,37 @@ import { sessionAddress } from "./address.js";
 import { h } from "./dom.js";
 import { duration, number, percent, time } from "./format.js";
 import { explain, t } from "./language.js";
-import { badge, card, notice, numberCell, numberHead, table, tile, why } from "./widgets.js";
+import { badge, button, card, disclosure, notice, numberCell, numberHead, table, tile, why } from "./widgets.js";
 
 const STATUSES = ["replaced", "undelivered", "kept", "skipped", "failed"];
+const LATEST_CAUSES = 3;
 
-/** Warns of anything that makes the figures misleading. */
-export function caveats({ complete, unreadable, totals }) {
+/** Warns of failures, and of anything that makes the figures misleading. */
+export function caveats({ complete, unreadable, totals, causes }) {
   return [
+    causes.length > 0 && failuresNotice(causes),
     !complete && notice("warn", t("stats.incomplete")),
     unreadable.length > 0 &&
       notice("warn", t("stats.unreadable", { count: unreadable.length }), h("code", null, unreadable[0])),
     totals.undelivered > 0 &&
       notice("warn", t("stats.undelivered", { count: totals.undelivered, chars: totals.charsUndelivered })),
   ];
+}
+
+function failuresNotice(causes) {
+  const lines = causes.slice(0, LATEST_CAUSES).map(({ cause, detail, t: at }) => {
+    const when = h("span.hint", null, time(at));
+    return h("li", null, explain(cause, { detail }).what, " ", when);
+  });
+  function reveal() {
+    const list = document.querySelector(".failures");
+    list.closest("details")?.setAttribute("open", "");
+    list.closest("section").scrollIntoView();
+    list.focus({ preventScroll: true });
+  }
+  const count = causes.reduce((sum, cause) => sum + cause.count, 0);
+  const content = h("div.line", null, h("ul", null, lines), button(t("failures.show"), reveal));
+  return notice("bad", t("failures.count", { count }), content);
 }
 
 export function blockTiles(totals) {
@@ -56,8 +74,7 @@ export function outcomesCard({ totals, strategies, explanations }) {
   grid.classList.add("outcomes");
   const reasons = live.flatMap((one) => reasonRows(one, explanations));
   const columns = [t("strategy"), t("outcomes.outcome"), numberHead(t("blocks")), t("outcomes.reason")];
-  const summary = h("summary", null, t("outcomes.reasons"));
-  const details = h("details", null, summary, table(t("outcomes.reasons"), columns, reasons));
+  const details = disclosure(t("outcomes.reasons"), table(t("outcomes.reasons"), columns, reasons));
   return card(t("outcomes.title"), t("outcomes.hint"), kindsTable(totals), grid, reasons.length > 0 && details);
 }
 
@@ -113,8 +130,7 @@ function reasonRows({ strategy, reasons }, explanations) {
 /** Each cause has one entry, so that a flood of one kind does not hide another. */
 export function failuresCard({ causes }) {
   if (!causes.length) return card(t("failures.title"), t("failures.none"));
-  const count = causes.reduce((sum, cause) => sum + cause.count, 0);
-  return card(t("failures.title"), t("failures.hint", { count }), h("ul.failures", null, causes.map(failureEntry)));
+  return card(t("failures.title"), t("failures.hint"), h("ul.failures", { tabindex: -1 }, causes.map(failureEntry)));
 }
 
 function failureEntry({ t: at, sessionId, reason, cause, code, op, detail, fallback, count, strategies }) {

@@ -71,7 +71,7 @@ function nothingYet() {
     h("p", null, t("overview.empty.wrap")),
     copyable(`${prefix}pith wrap -- opencode`),
     h("p", null, t("overview.empty.proxy")),
-    copyable(`${prefix}pith proxy --upstream "$OPENAI_BASE_URL"`),
+    copyable(prefix + t("overview.empty.command")),
     h("p", null, t(isLocal ? "overview.empty.doctor" : "overview.empty.remote")),
     h("a", { href: "#/playground" }, t("overview.empty.link")),
   );

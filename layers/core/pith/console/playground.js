@@ -23,6 +23,7 @@ export async function playgroundPage() {
   const undo = button(t("play.undo"), () => replaceText(state.replaced, ""), { hidden: !state.replaced });
   box.addEventListener("input", () => {
     state.text = box.value;
+    message.querySelector(".bad")?.remove();
     markOtherText();
   });
 

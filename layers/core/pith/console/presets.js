@@ -16,7 +16,7 @@ let typed = null;
 // The saves of the open preset that have had no answer. The service may or may not hold them.
 let unanswered = [];
 
-/** `onchange` is awaited after a preset is saved or deleted. */
+/** `onchange` is awaited after a preset is saved, or with its name after it is deleted. */
 export async function presetsCard(onchange) {
   const list = h("div.files");
   const message = h("div", { "aria-live": "polite" });
@@ -41,7 +41,8 @@ export async function presetsCard(onchange) {
     take(opened, { name: name.value, text: text.value });
     marker.hidden = !isEdited();
     target.ariaInvalid = null;
-    message.querySelector(".good")?.remove();
+    // A conflict stays until one of its buttons settles it, and a save with no reply until the next save.
+    if (!unanswered.length && !message.querySelector("button")) fill(message);
   }
 
   /** The boxes are updated in place, so that typing is never interrupted. */
@@ -69,11 +70,11 @@ export async function presetsCard(onchange) {
     (wanted ? text : name).focus();
   }
 
-  async function changed(describe) {
+  async function changed(describe, deleted) {
     draw();
     presets = await getAll("presets");
     draw();
-    await onchange();
+    await onchange(deleted);
     return describe();
   }
 
@@ -115,7 +116,7 @@ export async function presetsCard(onchange) {
     }
     if (opened === before) takeAnew(BLANK);
     name.focus();
-    return changed(() => notice("good", t("presets.deleted", before)));
+    return changed(() => notice("good", t("presets.deleted", before)), before.name);
   }
 
   async function conflict(title) {

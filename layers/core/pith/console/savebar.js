@@ -1,7 +1,7 @@
 // The bar under the settings. It says what is unsaved, has Save and Discard, and explains a refused save.
 
 import { conflictTable } from "./conflict.js";
-import { h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { t } from "./language.js";
 import { adopt, Conflict, edits, read, save } from "./saving.js";
 import { isUnsaved } from "./unsaved.js";
@@ -75,7 +75,12 @@ export function saveBar(form, redraw) {
 
   // The bar is many presses of Tab away.
   onSaveKey(form, () => edits.changes.length && saveButton.click());
-  form.addEventListener("edited", () => update());
+  form.addEventListener("edited", () => {
+    update();
+    // A refusal goes with its cause. A conflict lasts while there are edits, and a lost reply until the next save.
+    const hasCause = edits.changes.some(({ fault, refused }) => fault || refused || message.querySelector(".conflict"));
+    if (!hasCause && !edits.sent.length) fill(message);
+  });
   update();
   return bar;
 }

@@ -9,6 +9,7 @@ import { setUnsaved } from "./unsaved.js";
 export const MAPPING = "agentPresets";
 const MAPPING_ROUTE = "agent-presets/strategy";
 export const DEVICE_FIELDS = "host user os kernel arch cpu memory uptime timezone locale shell term node".split(" ");
+const CHOICES = ["strategy", "results"];
 
 let etag;
 
@@ -33,6 +34,13 @@ export async function read() {
 export function adopt(current, sent = edits.sent) {
   etag = current.etag;
   edits.settle(sent, current.saved);
+}
+
+/** The service deletes a preset's limits with it. They must not count as edits, or as someone else's change. */
+export function dropLimits(ids) {
+  const kept = Object.entries(edits.saved.strategies).filter(([id]) => !ids.includes(id));
+  edits.drop(edits.changes.filter(({ path }) => path[0] === "strategies" && ids.includes(path[1])));
+  edits.settle([], { ...edits.saved, strategies: Object.fromEntries(kept) });
 }
 
 /** Throws a Conflict or an ApiError. Whatever was not saved by then stays among the edits. */
@@ -92,12 +100,15 @@ async function withCondition(change) {
 
 /**
  * The service keeps the device fields as one list, in which empty means all. The page edits each field as a setting
- * of its own, so that two people who clear different boxes both get their way.
+ * of its own, so that two people who clear different boxes both get their way. A strategy that was never saved is
+ * null, because saving even the default changes what the proxy does.
  */
-function editable({ data, etag }, mapping) {
+function editable({ data, etag, headers }, mapping) {
   const listed = DEVICE_FIELDS.filter((name) => data.device.fields.includes(name));
   const fields = Object.fromEntries(DEVICE_FIELDS.map((name) => [name, !listed.length || listed.includes(name)]));
-  return { saved: { ...data, device: { ...data.device, fields }, [MAPPING]: mapping }, etag };
+  const unset = CHOICES.filter((key) => !headers.get("Pith-Saved")?.split(", ").includes(key));
+  const chosen = { ...data, ...Object.fromEntries(unset.map((key) => [key, null])) };
+  return { saved: { ...chosen, device: { ...data.device, fields }, [MAPPING]: mapping }, etag };
 }
 
 function settingsPatch(changes) {

@@ -12,7 +12,7 @@ import { overrideDropdown } from "./overrides.js";
 import { sessionFacts, sessionList } from "./sessions.js";
 import { stepChartCard } from "./stepchart.js";
 import { resultStrategies } from "./strategies.js";
-import { button, copyable, heading, notice, show } from "./widgets.js";
+import { button, copyable, disclosure, heading, notice, show } from "./widgets.js";
 
 // Any other name is stored under its hash.
 const VALID_ID = /^\w[\w.:-]{0,127}$/;
@@ -21,6 +21,7 @@ export async function sessionPage({ argument: sessionId }) {
   const page = h("div.stack");
   const path = `sessions/${encodeURIComponent(sessionId)}`;
   const problem = h("div.stack");
+  let title;
 
   async function load() {
     const [session, strategies] = await Promise.all([
@@ -30,19 +31,20 @@ export async function sessionPage({ argument: sessionId }) {
     if (!session) return unknownSession(sessionId, strategies);
     const figures = h("div.stack");
     // The figures read the ledger, which can be slow. The originals do not wait for them.
-    show(figures, () => loadFigures(sessionId));
+    const steps = getAll(`${path}/steps`).then((newestFirst) => newestFirst.reverse());
+    show(figures, () => loadFigures(sessionId, steps));
+    title = session.name ?? sessionId;
     const started = session.firstAt && h("span", null, t("session.started"), " ", time(session.firstAt));
     const id = session.name && h("code", null, sessionId);
     return [
-      heading(
-        session.name ?? sessionId,
-        button(t("refresh"), refresh),
-        button(t("forget"), askToForget, { kind: "danger" }),
-      ),
+      heading(title, button(t("refresh"), refresh), button(t("forget"), askToForget, { kind: "danger" })),
       h("div.line", null, h("div.row.hint", null, sessionFacts(session), started, id), overrides(session, strategies)),
       fill(problem),
       figures,
-      await originalsSection(session),
+      await originalsSection(
+        session,
+        steps.catch(() => []),
+      ),
     ];
   }
 
@@ -54,9 +56,9 @@ export async function sessionPage({ argument: sessionId }) {
   }
 
   function askToForget() {
-    if (!confirm(t("forget.confirm", { sessionId }))) return;
+    if (!confirm(t("forget.confirm", { title }))) return;
     return show(problem, async () => {
-      fill(page, forgotten((await request("DELETE", path)).data));
+      fill(page, forgotten(title, (await request("DELETE", path)).data));
       page.querySelector("h1").focus();
     });
   }
@@ -77,18 +79,17 @@ function overrides({ sessionId, override, resultsOverride }, strategies) {
   );
 }
 
-async function loadFigures(sessionId) {
-  const [stats, steps] = await Promise.all([get("stats", { sessionId }), getAll(`sessions/${sessionId}/steps`)]);
+async function loadFigures(sessionId, stepsRead) {
+  const [stats, steps] = await Promise.all([get("stats", { sessionId }), stepsRead]);
   const hasBlocks = stats.totals.blocks > 0;
-  const failures = stats.causes.reduce((sum, { count }) => sum + count, 0);
+  const hasFailures = stats.causes.length > 0;
   const tiles = hasBlocks && blockTiles(stats.totals);
-  const cards = [steps.length > 0 && tiles, hasBlocks && outcomesCard(stats), failures > 0 && failuresCard(stats)];
-  const summary = h("summary", null, t(failures ? "session.failures" : "session.outcomes", { count: failures }));
+  const cards = [steps.length > 0 && tiles, hasBlocks && outcomesCard(stats), hasFailures && failuresCard(stats)];
+  const summary = t(hasFailures ? "session.failures" : "session.outcomes");
   return [
     caveats(stats),
-    steps.length ? [moneySections(stats), stepChartCard(steps.reverse())] : tiles,
-    cards.some(Boolean) &&
-      h("details", { open: failures > 0 && !stats.totals.replaced }, summary, h("div.stack", null, cards)),
+    steps.length ? [moneySections(stats), stepChartCard(steps)] : tiles,
+    cards.some(Boolean) && disclosure(summary, h("div.stack", null, cards)),
   ];
 }
 
@@ -112,11 +113,11 @@ async function unknownSession(text, strategies) {
   ];
 }
 
-function forgotten({ sessionId, originals, notDeleted }) {
+function forgotten(title, { sessionId, originals, notDeleted }) {
   const copies = notDeleted.map(({ code, detail }) => h("li", null, t(`copy.${code}`, {}, detail)));
   return [
     heading(t("forget.title"), allSessions()),
-    notice("good", t("forget.done", { sessionId, count: originals })),
+    notice("good", t("forget.done", { title, count: originals })),
     h("div.card", null, h("p", null, t("forget.proxy")), copyable(`pith forget ${sessionId}`)),
     h("div.card", null, h("h2", null, t("forget.left")), h("ul.plain", null, copies)),
   ];

@@ -7,7 +7,18 @@ import { dollars, number, percent, time } from "./format.js";
 import { t } from "./language.js";
 import { savingCell } from "./money.js";
 import { overrideDropdown } from "./overrides.js";
-import { button, failure, heading, numberCell, numberHead, pager, searchBox, show, table } from "./widgets.js";
+import {
+  button,
+  failure,
+  heading,
+  numberCell,
+  numberHead,
+  pager,
+  searchBox,
+  show,
+  stackedRow,
+  table,
+} from "./widgets.js";
 
 const PAGE_SIZE = 25;
 
@@ -33,38 +44,44 @@ export async function sessionList(q) {
     warning ??= page.warning;
     return page;
   }
-  const figures = ["blocks", "status.failed", "money.spent", "saved.estimate"].map((key) => numberHead(t(key)));
-  const columns = [t("sessions.session"), t("sessions.last"), ...figures, t("sessions.thinking")];
-  const grid = table(t("page.sessions"), columns, []);
-  const more = await pager(grid.querySelector("tbody"), PAGE_SIZE, loadPage, (session) => row(session, strategies));
+  const figures = ["money.spent", "saved.estimate", "blocks", "status.failed"].map((key) => t(key));
+  const others = [t("sessions.last"), t("sessions.thinking")];
+  const grid = table(t("page.sessions"), [t("sessions.session"), ...figures.map(numberHead), ...others], []);
+  grid.classList.add("stacked");
+  const render = (session) => row([...figures, ...others], session, strategies);
+  const more = await pager(grid.querySelector("tbody"), PAGE_SIZE, loadPage, render);
   return (
     more && [warning && failure({ message: warning, code: "store-unavailable" }, t("sessions.noOverrides")), grid, more]
   );
 }
 
 /** Says which agent ran the session, in which folder, and what is unusual about it. */
-export function sessionFacts({ agent, folder, refused }) {
+export function sessionFacts({ agent, folder, refused, dryRun }) {
   return [
     agent && h("span.tag", null, agent),
     folder && h("code", null, folder),
+    dryRun && h("span.badge", { "data-status": "kept" }, t("sessions.dryRun")),
     refused && h("span.badge", { "data-status": "failed" }, t("sessions.refused")),
   ].filter(Boolean);
 }
 
-function row(session, strategies) {
-  const { sessionId, name, lastBlockAt, lastAt, blocks, failed, charsIn, charsSaved, money, resultsOverride } = session;
+function row(labels, session, strategies) {
+  const { sessionId, name, lastBlockAt, lastAt, blocks, failed, charsIn, charsSaved, resultsOverride } = session;
+  const money = session.money ?? session.dryRun;
+  const costs = [session.money?.cost, session.dryRun?.cost].filter(Number.isFinite);
   const results = resultsOverride && h("span", null, t("sessions.resultsOverride", { resultsOverride }));
   const link = h("a", { href: sessionAddress(sessionId) }, name ?? sessionId);
   const chars = [t("block.chars", { count: charsSaved }), h("small.share", null, percent(charsSaved / charsIn))];
-  return h(
-    "tr",
-    null,
-    h("th.name", { scope: "row" }, link, h("div.row.hint", null, sessionFacts(session), results)),
-    h("td", null, time(lastBlockAt ?? (blocks || money ? lastAt : null))),
+  const saving = money ? savingCell(money) : numberCell(chars);
+  if (money && !session.money) saving.append(h("small.aside", null, t("sessions.ifLive")));
+  const head = h("th.name", { scope: "row" }, link, h("div.row.hint", null, sessionFacts(session), results));
+  return stackedRow(labels, head, [
+    // A dry run's requests are paid for too.
+    numberCell(dollars(costs.length ? costs.reduce((sum, cost) => sum + cost) : null)),
+    saving,
     numberCell(number(blocks)),
     h("td.number", { "data-status": failed > 0 && "failed" }, number(failed)),
-    numberCell(dollars(money?.cost)),
-    money ? savingCell(money) : numberCell(chars),
+    h("td", null, time(lastBlockAt ?? (blocks || money ? lastAt : null))),
     h("td", null, overrideDropdown(sessionId, "strategy", session.override, strategies)),
-  );
+  ]);
 }

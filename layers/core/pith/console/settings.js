@@ -9,8 +9,8 @@ import { limitsCard } from "./limits.js";
 import { mappingCard } from "./mapping.js";
 import { presetsCard } from "./presets.js";
 import { saveBar } from "./savebar.js";
-import { adopt, DEVICE_FIELDS, edits, read } from "./saving.js";
-import { resultStrategies } from "./strategies.js";
+import { adopt, DEVICE_FIELDS, dropLimits, edits, read } from "./saving.js";
+import { findStrategy, resultStrategies } from "./strategies.js";
 import { card, heading, labelled } from "./widgets.js";
 
 const EFFORTS = ["auto", "off", "none", "minimal", "low", "medium", "high", "xhigh", "max"];
@@ -20,8 +20,12 @@ export async function settingsPage() {
   const [upper, lower] = [h("div.stack"), h("div.stack")];
   const bar = saveBar(form, redraw);
 
-  async function redraw() {
+  async function redraw(deletedPreset) {
     const strategies = await getAll("strategies");
+    if (deletedPreset) {
+      const isOrphan = (id) => findStrategy([{ id: `custom:${deletedPreset}` }], id) && !findStrategy(strategies, id);
+      dropLimits(edits.names("strategies").filter(isOrphan));
+    }
     keepingInput(form, () => {
       const halves = (...cards) => h("div.halves", null, cards);
       fill(upper, generalCard(strategies), limitsCard(strategies), halves(mappingCard(strategies), customCard()));
@@ -70,14 +74,20 @@ function generalCard(strategies) {
     h(
       "div.fields",
       null,
-      labelled(t("setting.strategy"), ...strategyChoice(["strategy"], strategies)),
-      labelled(t("setting.results"), ...strategyChoice(["results"], resultStrategies(strategies))),
+      defaultChoice("strategy", strategies),
+      defaultChoice("results", resultStrategies(strategies)),
+      field(["lineNumbers"], choice, named("lineNumbers", "thin", "keep")),
       field(["fallback"], choice, named("fallback", "original", "distill")),
       field(["reasoningEffort"], text, "input", { list: efforts.id }),
     ),
     h("p.hint", null, t("setting.results.hint")),
     efforts,
   );
+}
+
+function defaultChoice(key, strategies) {
+  const unset = { id: "", label: t("setting.unset"), purpose: t(`setting.${key}.unset`), isTranslated: true };
+  return labelled(t(`setting.${key}`), ...strategyChoice([key], [unset, ...strategies]));
 }
 
 function customCard() {

@@ -13,7 +13,7 @@ export function findStrategy(strategies, id) {
 
 /** Returns the strategies for tool results, in the form of those that /v1/strategies lists for thinking. */
 export function resultStrategies(strategies) {
-  const builtIn = ["off", "tidy", "fold"].map((id) => ({ id, purpose: t(`results.${id}`), forResults: true }));
+  const builtIn = ["off", "tidy", "fold"].map((id) => ({ id, purpose: t(`results.${id}`), isTranslated: true }));
   return [...builtIn, ...strategies.filter(({ id }) => id.startsWith("chain:"))];
 }
 
@@ -22,7 +22,7 @@ export function strategyOptions(strategies, chosen) {
   const found = chosen && findStrategy(strategies, chosen);
   const options = strategies.map((one) => [
     one === found ? chosen : one.id,
-    one.unusable ? t("strategy.unusable", one) : one.id,
+    one.unusable ? t("strategy.unusable", one) : (one.label ?? one.id),
   ]);
   return chosen && !found ? [...options, [chosen, t("strategy.gone", { id: chosen })]] : options;
 }

@@ -7,6 +7,10 @@ import { errorText } from "./messages.js";
 
 const MOST_ITEMS = 1000;
 
+// The labels of the open disclosures, so that Refresh leaves them open.
+const disclosed = new Set();
+addEventListener("hashchange", () => disclosed.clear());
+
 export function heading(title, ...tools) {
   return h("div.heading", null, h("h1", { tabindex: -1 }, title), h("div.row", null, tools));
 }
@@ -15,6 +19,11 @@ export function card(title, hint, ...content) {
   const id = uniqueId();
   const head = h("header", null, h("h2", { id }, title), hint && h("p.hint", null, hint));
   return h("section.card", { "aria-labelledby": id }, head, content);
+}
+
+export function disclosure(label, ...content) {
+  const ontoggle = ({ target }) => (target.open ? disclosed.add(label) : disclosed.delete(label));
+  return h("details", { open: disclosed.has(label), ontoggle }, h("summary", null, label), content);
 }
 
 /** `kind` is "good", "warn" or "bad". */
@@ -161,6 +170,12 @@ export function table(label, columns, rows) {
   });
   for (const element of [scroller, grid]) observer.observe(element);
   return h("div", null, hint, scroller);
+}
+
+/** A row that a phone shows as a list, with each cell under its label. Its table needs the class `stacked`. */
+export function stackedRow(labels, head, cells) {
+  for (const [at, cell] of cells.entries()) cell.dataset.label = labels[at];
+  return h("tr", null, head, cells);
 }
 
 export function numberHead(label) {
