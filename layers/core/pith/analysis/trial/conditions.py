@@ -26,6 +26,8 @@ _DROP_CHAIN = "trial-drop"
 _INHERITED = ("strategies", "customText", "presetAccept", "reasoningEffort", "fallback", "chains")
 # With these, an agent's recall would go to the everyday service.
 _EVERYDAY = ("PITH_URL", "PITH_TOKEN", "PITH_TOKEN_SECRET", "PITH_BUCKET", "PITH_TABLE")
+# With these, Git would work on the user's repository from any folder. It sets them for a hook, for example.
+_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_CONFIG")
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,9 @@ class Conditions:
 
 
 def variables(home: Path) -> dict[str, str]:
-    """Give the environment for the agent and the check: the user's, but with the run's own store."""
-    return {name: value for name, value in os.environ.items() if name not in _EVERYDAY} | {"PITH_HOME": str(home)}
+    """Give the environment for the agent and the check: the user's, but with the run's own store and repository."""
+    kept = {name: value for name, value in os.environ.items() if name not in (*_EVERYDAY, *_REPOSITORY)}
+    return kept | {"PITH_HOME": str(home), "GIT_CEILING_DIRECTORIES": os.path.realpath(tempfile.gettempdir())}
 
 
 def prepare(design: Design, file: Path, out: Path) -> Conditions:
