@@ -105,10 +105,6 @@ def test_a_copy_leaves_out_the_results_and_restoring_follows_no_link(tmp_path):
     assert folder.digest() == before
 
 
-def test_statistics_are_imported_only_for_a_report():
-    code = """if True:
-        import sys, pith.cli.trial
-        assert "pith.analysis.trial" not in sys.modules
-        import pith.analysis.trial.runner
-        assert not {"scipy", "numpy"} & set(sys.modules)"""
+def test_the_command_line_imports_a_trial_only_to_run_one():
+    code = "import sys, pith.cli.trial; assert 'pith.analysis.trial' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -2,6 +2,7 @@
 
 import random
 import re
+import statistics
 
 import pytest
 
@@ -33,6 +34,14 @@ def test_a_model_that_fails_at_random_shows_a_difference_about_once_in_twenty_at
     dice = random.Random(1)
     trials = (simulate(dice, [dice.uniform(0.2, 0.8) for _ in range(tasks)], repeats, comparisons) for _ in range(400))
     assert sum(any(one.shown for one in found) for found in trials) <= 400 * 0.065
+
+
+@pytest.mark.parametrize(
+    ("pairs", "t"), [(3, 4.30265273), (4, 3.18244631), (11, 2.22813885), (60, 2.00099538), (1001, 1.96233908)]
+)
+def test_students_interval_has_the_width_of_the_tables(pairs, t):
+    found = mean_difference(range(pairs))
+    assert found.high - found.value == pytest.approx(t * statistics.stdev(range(pairs)) / pairs**0.5)
 
 
 def test_the_runs_said_to_be_needed_show_the_difference_four_times_in_five():

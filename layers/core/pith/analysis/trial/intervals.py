@@ -2,9 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean, pvariance
-
-from scipy import stats
+from statistics import NormalDist, fmean, pvariance, stdev
 
 from pith.base.model import Record
 
@@ -13,6 +11,7 @@ _POWER = 0.8
 # Where less than this was seen, the number of runs is worked out for this difference in the pass rate.
 _SMALLEST_OF_INTEREST = 0.1
 _FEWEST_PAIRS = 3
+_normal_quantile = NormalDist().inv_cdf
 
 
 class Estimate(Record):
@@ -34,8 +33,10 @@ class PassDifference(Estimate):
 
 def pass_rate(passed: int, runs: int) -> Estimate:
     """Give a pass rate with Wilson's interval."""
-    interval = stats.binomtest(passed, runs).proportion_ci(1 - _ALPHA, method="wilson")
-    return Estimate(value=passed / runs, low=interval.low, high=interval.high)
+    square = _normal_quantile(1 - _ALPHA / 2) ** 2
+    centre, margin = passed + square / 2, math.sqrt(square * (passed * (runs - passed) / runs + square / 4))
+    low, high = ((centre + side * margin) / (runs + square) for side in (-1, 1))
+    return Estimate(value=passed / runs, low=low if passed else 0, high=high if passed < runs else 1)
 
 
 def pass_difference(differences: Sequence[int], comparisons: int) -> PassDifference:
@@ -46,13 +47,14 @@ def pass_difference(differences: Sequence[int], comparisons: int) -> PassDiffere
     """
     pairs, padded = len(differences), [*differences, 1, -1]
     alpha, centre, variance = _ALPHA / comparisons, fmean(padded), pvariance(padded)
-    low, high = stats.norm.interval(1 - alpha, centre, math.sqrt(variance / len(padded)))
-    value, shown = sum(differences) / pairs, bool(low > 0 or high < 0)
+    margin = _normal_quantile(1 - alpha / 2) * math.sqrt(variance / len(padded))
+    low, high = centre - margin, centre + margin
+    value, shown = sum(differences) / pairs, low > 0 or high < 0
     found = PassDifference(value=value, low=max(low, -1), high=min(high, 1), pairs=pairs, shown=shown)
     if shown:
         return found
     size = max(abs(value), _SMALLEST_OF_INTEREST)
-    reach = stats.norm.ppf([1 - alpha / 2, _POWER]).sum()
+    reach = _normal_quantile(1 - alpha / 2) + _normal_quantile(_POWER)
     needed = math.ceil(reach**2 * max(variance, size - size**2) / size**2)
     return found.model_copy(update={"runs_needed": max(needed, pairs + 1), "needed_for": size})
 
@@ -62,5 +64,20 @@ def mean_difference(differences: Sequence[float]) -> Estimate | None:
     if len(differences) < _FEWEST_PAIRS:
         return None
     mean = fmean(differences)
-    margin = stats.t.ppf(1 - _ALPHA / 2, len(differences) - 1) * stats.sem(differences)
+    margin = _student_quantile(len(differences) - 1) * stdev(differences) / math.sqrt(len(differences))
     return Estimate(value=mean, low=mean - margin, high=mean + margin)
+
+
+def _student_quantile(freedom: int) -> float:
+    """Find the t whose interval holds 95%, by Newton's method, which climbs to it from the normal quantile."""
+    height = math.exp(math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2)) / math.sqrt(freedom * math.pi)
+    t, is_odd = _normal_quantile(1 - _ALPHA / 2), freedom % 2
+    for _ in range(12):
+        # For whole degrees of freedom, the share between -t and t is a finite series in this angle.
+        angle = math.atan(t / math.sqrt(freedom))
+        series, term = 0.0, math.sin(angle) * math.cos(angle) ** is_odd
+        for power in range(is_odd, freedom - 1, 2):
+            series, term = series + term, term * math.cos(angle) ** 2 * (power + 1) / (power + 2)
+        share = (angle + series) * 2 / math.pi if is_odd else series
+        t += (1 - _ALPHA - share) / (2 * height * math.cos(angle) ** (freedom + 1))
+    return t
