@@ -225,3 +225,17 @@ def test_a_service_that_refuses_one_kind_of_report_still_gets_the_others(rig, te
     rig.service.request = older
     rig.receive(assistant(content=[thinking(text, SIGNATURE)]), MESSAGES)
     assert eventually(lambda: rig.service.events("block-skipped"))
+
+
+@pytest.mark.parametrize(
+    ("options", "saved", "automatic"),
+    [({}, "fold", "default"), ({"results": "tidy"}, "fold", "tidy"), ({"wraps": True}, None, "fold")],
+)
+def test_a_session_names_the_mode_that_holds_without_its_override(rig, options, saved, automatic):
+    rig.service.request("PATCH", "/v1/settings", body={"results": saved})
+    rig.service.request("PUT", "/v1/sessions/s/results", body={"results": "fold"})
+    rig.start(**options)
+    rig.post([user(), {"role": "tool", "tool_call_id": "c", "content": "ok"}], headers={"x-pith-session": "s"})
+    rig.stop()
+    assert rig.service.request("GET", "/v1/sessions/s")["autoResults"] == automatic
+    assert [one["reason"] for one in rig.service.request("GET", "/v1/stats")["whyNoSaving"]] == ["no-recall"]

@@ -53,6 +53,8 @@ class Activity(Record):
     requests: int = 0
     refused: bool = False
     strategy: str | None = None
+    auto_strategy: str | None = None
+    auto_results: str | None = None
     agent: str | None = None
     folder: str | None = None
     name: str | None = None
@@ -61,7 +63,7 @@ class Activity(Record):
     def plus(self, other: "Activity") -> "Activity":
         early, late = sorted((self, other), key=lambda one: one.last_at)
         summed = ("blocks", "replaced", "failed", "failures", "chars_in", "chars_saved", "requests")
-        latest = ("last_block_at", "refused", "strategy", "agent", "folder", "name")
+        latest = ("last_block_at", "refused", "strategy", "auto_strategy", "auto_results", "agent", "folder", "name")
         return late.model_copy(
             update={
                 "first_at": min(early.first_at, late.first_at),
@@ -164,11 +166,22 @@ def _activity(rows: list[Row]) -> Activity:
         requests=len(requests),
         refused=any(row["event"] == "rewrites-refused" for row in rows),
         strategy=_latest([row for row in blocks if row.get("kind") != "tool_result"], "strategy"),
+        auto_strategy=_auto_strategy(rows),
+        auto_results=_latest(requests, "autoResults"),
         agent=_latest(named, "agent"),
         folder=_latest(named, "folder"),
         name=_latest(named, "name"),
         spend=count_spend(rows),
     )
+
+
+def _auto_strategy(rows: list[Row]) -> str | None:
+    """Name the strategy of the latest thinking that no override chose for, or "default" if the setting did."""
+    for row in reversed(rows):
+        is_thinking = row["event"] in (*_STATUSES, "block-dry-run") and row.get("kind") != "tool_result"
+        if is_thinking and row.get("source") in ("default", "preset", "request"):
+            return "default" if row["source"] == "default" else row.get("strategy")
+    return None
 
 
 def _latest(rows: list[Row], field: str) -> str | None:

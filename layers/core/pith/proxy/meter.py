@@ -15,7 +15,6 @@ from pith.conversation.request import Texts
 from pith.proxy.background import Writer
 from pith.proxy.conversation import Conversation
 from pith.proxy.options import ProxyOptions
-from pith.proxy.policy import choose_policy
 from pith.proxy.rewriter import Rewritten
 from pith.proxy.sent_blocks import SentBlockStore
 from pith.results.calls import is_recall_call
@@ -64,6 +63,7 @@ class Meter:
                 estimated=not answer.usage,
                 dry_run=dry_run,
                 folded=rewritten.folded,
+                auto_results=rewritten.policy and _label(rewritten.policy.automatic),
                 tokens=facts.model_copy(update={"reason": self._reason(conversation, rewritten)}),
             )
         ]
@@ -93,7 +93,7 @@ class Meter:
         if rewritten.hides_recall:
             return "bound-history"
         if any(message.results for message in conversation.messages):
-            if choose_policy(conversation, self._options, {"enabled": True, "setting": "off"}).mode == "off":
+            if rewritten.policy and rewritten.policy.is_chosen_off:
                 return None if rewritten.texts else "results-off"
             if not conversation.recall:
                 return "no-recall"

@@ -19,6 +19,10 @@ class Policy(NamedTuple):
     thin_numbers: bool = True
     # Whether thinking is shortened only at a fold, since the provider has it in its cache until then.
     thinking_waits: bool = False
+    # The mode without the session's override, or "default" where the setting decides. It is None while unknown.
+    automatic: str | None = None
+    # Whether `mode` is off by choice, and not because Pith is switched off or the service gave no answer.
+    is_chosen_off: bool = False
 
 
 def choose_policy(conversation: Conversation, options: ProxyOptions, stored: Mapping[str, Any]) -> Policy:
@@ -28,15 +32,18 @@ def choose_policy(conversation: Conversation, options: ProxyOptions, stored: Map
     """
     saved = stored.get("setting") if stored.get("isSaved") else None
     chosen = conversation.results or stored.get("results") or options.results or saved
+    unchosen = ("off" if conversation.is_bound else "fold") if options.wraps and not saved else "default"
+    automatic = conversation.results or options.results or (unchosen if stored else None)
     if options.wraps and conversation.is_bound and not chosen:
-        return Policy(is_spared=True)
+        return Policy(is_spared=True, automatic=automatic)
     if not stored.get("enabled"):
-        return Policy()
+        return Policy(automatic=automatic)
     mode = str(chosen or ("fold" if options.wraps else stored.get("setting")))
     can_fold = mode == "fold" and bool(conversation.recall) and not conversation.is_bound
     has_strategy = conversation.strategy or options.strategy or stored.get("hasChosenStrategy")
     waits = can_fold and conversation.cache_rules.caches_output and not has_strategy
-    return Policy(mode, thin_numbers=stored.get("lineNumbers") != "keep", thinking_waits=waits)
+    thin = stored.get("lineNumbers") != "keep"
+    return Policy(mode, thin_numbers=thin, thinking_waits=waits, automatic=automatic, is_chosen_off=mode == "off")
 
 
 def terms_of(conversation: Conversation, options: ProxyOptions, policy: Policy, last: float, now: float) -> Terms:

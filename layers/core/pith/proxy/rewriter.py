@@ -47,6 +47,7 @@ class Rewritten(NamedTuple):
     folded: bool = False
     # Whether the recall tool that `pith wrap` added is taken out again.
     hides_recall: bool = False
+    policy: Policy | None = None
 
 
 class HistoryRewriter:
@@ -122,7 +123,7 @@ class HistoryRewriter:
             self._notices.once(_DEPENDS.format(session=conversation.session, model=conversation.model[:80]))
         elif policy.is_spared:
             self._notices.explain(_SPARED.format(model=conversation.model[:80]))
-        return Rewritten(texts, results.folded, hides_recall=policy.is_spared and not results.texts)
+        return Rewritten(texts, results.folded, hides_recall=policy.is_spared and not results.texts, policy=policy)
 
     def bind(self, conversation: Conversation) -> None:
         """Stop folding in a session where the provider has dropped reasoning."""

@@ -63,6 +63,9 @@ class RequestEvent(Model):
     estimated: StrictBool = Field(default=False, description="The provider reported no usage, so it is an estimate.")
     dry_run: StrictBool = Field(default=False, description="It was sent unshortened. `tokens` is as if it were not.")
     folded: StrictBool = False
+    auto_results: Name | None = Field(
+        default=None, description='The mode for tool results without an override, or "default" for the setting.'
+    )
     counts_all_thinking: StrictBool = Field(
         default=False, description="`tokens` counts earlier thinking even where the provider discards it."
     )

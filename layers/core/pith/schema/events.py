@@ -111,6 +111,7 @@ class Event(Record):
     effect: Effect | None = None
     estimated: bool | None = None
     recall: bool | None = None
+    auto_results: str | None = None
 
     agent: str | None = None
     folder: str | None = None

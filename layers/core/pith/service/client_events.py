@@ -74,5 +74,6 @@ def _request(told: RequestEvent) -> Event:
         estimated=told.estimated or None,
         dry_run=told.dry_run or None,
         folded=told.folded or None,
+        auto_results=told.auto_results,
         recall=told.tokens.recall_request or None,
     )

@@ -31,6 +31,7 @@ class SessionSummary(Record):
 
     `name` is the agent's own name for the session, where that had to be hashed to make the id. `strategy` is that of
     the latest block. `override` and `resultsOverride` are the strategies chosen for its thinking and its tool results.
+    `autoStrategy` and `autoResults` are what last held without them, and are "default" where that was the setting.
     """
 
     session_id: str
@@ -50,6 +51,8 @@ class SessionSummary(Record):
     dry_run: Money | None = None
     refused: bool = False
     strategy: str | None = None
+    auto_strategy: str | None = None
+    auto_results: str | None = None
     override: str | None = None
     results_override: str | None = None
     has_originals: bool = False
