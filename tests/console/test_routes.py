@@ -8,6 +8,7 @@ import pytest
 from pith.api.admin.console import FILES, FOLDER
 from pith.api.gateway import lambda_handler
 from pith.api.http import to_event
+from pith.ledger.no_saving import EXPLANATIONS
 from pith.schema.reasons import REASONS
 from pith.settings.model import EFFORTS
 from tests.support.console import report_request, send_result
@@ -88,7 +89,7 @@ def test_a_module_is_loaded_no_earlier_than_those_that_it_imports():
 def test_both_languages_say_the_same_things():
     # The service has the English of these families, and Chinese has no singular.
     english = {key: text for key, text in words("en").items() if not key.endswith(".one")}
-    own = re.compile(r"purpose\.|reason\.|error\.code\.|copy\.(?!done)")
+    own = re.compile(r"purpose\.|why\.|reason\.|error\.code\.|copy\.(?!done)")
     chinese = {key: text for key, text in words("zh").items() if not own.match(key)}
     blanks = [{key: set(re.findall(r"\{\w+\}", text)) for key, text in one.items()} for one in (english, chinese)]
     assert blanks[0] == blanks[1]
@@ -96,7 +97,9 @@ def test_both_languages_say_the_same_things():
 
 
 def test_every_reason_is_explained_in_chinese():
-    assert [reason for reason in REASONS if f"reason.{reason}" not in words("zh")] == []
+    chinese = words("zh")
+    assert [reason for reason in REASONS if f"reason.{reason}" not in chinese] == []
+    assert [one for one in EXPLANATIONS.keys() - REASONS.keys() if f"why.{one}" not in chinese] == []
 
 
 def test_the_page_offers_the_efforts_that_the_service_accepts():

@@ -222,3 +222,24 @@ def test_refresh_keeps_the_charts_unit_and_what_was_opened(console, api):
     press(page, "Refresh")
     expect(page.locator(".readout")).to_contain_text("44,000 tokens saved")
     expect(page.get_by_role("table")).to_have_count(2)
+
+
+def test_the_parts_of_the_saving_add_up_to_its_tile(console, api):
+    report_request(api)
+    report_request(api, tokens={"sent": 100_000, "resultsRemoved": 22_000, "recalled": 500, "recallRequest": True})
+    page = console.open("overview")
+    page.get_by_text("By model").click()
+    *parts, total = (int(text.replace(",", "")) for text in page.locator(".sum dt").all_inner_texts())
+    assert sum(parts) == total < 0
+    assert lead(page)[3].startswith(f"Input tokens added estimate ≈ {-total:,} ")
+    expect(page.locator(".notice")).to_contain_text("The agent recalled text that had been cut")
+
+
+@pytest.mark.parametrize(
+    ("reason", "english", "chinese"),
+    [("results-off", "Add --results fold", "功能未开启"), ("no-recall", "pith_recall", "无法取回")],
+)
+def test_both_pages_say_why_nothing_was_saved(console, api, reason, english, chinese):
+    report_request(api, tokens={"sent": 100_000, "reason": reason})
+    expect(console.open("overview").locator(".notice")).to_contain_text(english)
+    expect(console.open("sessions/s1", locale="zh-CN").locator(".notice")).to_contain_text(chinese)

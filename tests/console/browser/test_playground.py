@@ -119,3 +119,38 @@ def test_the_sample_can_be_undone(console, draft):
         expect(box).to_have_value(draft)
     press(page, "Bring back my text")
     expect(box).to_have_value("My own text.")
+
+
+@pytest.mark.parametrize(("locale", "declined"), [("en-US", "declined the task"), ("zh-CN", "拒绝了这项任务")])
+def test_a_rewriter_that_only_declines_fails_the_self_test_with_the_reason(console, model, draft, locale, declined):
+    model.script("I am sorry, I cannot help with that")
+    for text in ("", draft):
+        page = console.open("playground", locale=locale)
+        page.locator("textarea").fill(text)
+        page.locator(".bench select").select_option("iot-full")
+        page.locator(".bench button").last.click()
+        expect(page.get_by_role("alert")).to_contain_text(declined)
+        expect(page.locator(".checks .badge").last).to_have_attribute("data-status", "failed")
+
+
+def test_a_failed_self_test_says_why_also_where_the_block_was_replaced(console, api):
+    api.configure(strategies={"distill": {"keep": 0.05}})
+    page = console.open("playground")
+    press(page, "Run the self-test")
+    expect(page.get_by_role("alert")).to_contain_text("lacks the sample's cause or fix")
+    expect(page.get_by_role("alert")).not_to_contain_text("Replaced")
+
+
+def test_an_empty_answer_fails_the_rewriters_check(console, model):
+    model.script("")
+    page = console.open("playground")
+    press(page, "Run the self-test")
+    expect(page.locator(".checks .badge")).to_have_text(["OK", "Failed"])
+
+
+def test_compare_says_that_pith_completed_an_answer(console, model, draft):
+    model.script(NODES)
+    page = console.open("playground")
+    compare(page, f"{draft} Do not rerun the migration.", "iot-full")
+    expect(page.locator(".results .badge")).to_have_text("Completed by Pith")
+    expect(page.get_by_role("article")).to_contain_text("added word for word")

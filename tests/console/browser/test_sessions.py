@@ -307,3 +307,15 @@ def test_forgetting_calls_a_session_by_its_name(console, api, draft):
     press(page, "Forget")
     expect(page.get_by_text("Forgot 修复 登录,")).to_be_visible()
     assert asked[0].startswith("Forget 修复 登录?")
+
+
+def test_automatic_names_what_holds_without_an_override(console, api, draft):
+    api.rewrite(draft, strategy="off")
+    report_request(api, autoResults="fold")
+    api.ok("PUT", "/v1/sessions/s1/strategy", {"strategy": "distill"})
+    api.rewrite(f"{draft} More.")
+    api.rewrite(draft, "s2")
+    api.configure(strategy="pick", results="tidy")
+    for session, named in {"s1": ("off", "fold"), "s2": ("pick", "tidy")}.items():
+        options = console.open(f"sessions/{session}").locator(".override option[value='']")
+        expect(options).to_have_text([f"Automatic ({one})" for one in named])

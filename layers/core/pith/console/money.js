@@ -3,7 +3,25 @@
 import { h } from "./dom.js";
 import { dollars, number, percent } from "./format.js";
 import { t } from "./language.js";
-import { disclosure, numberCell, numberHead, stackedRow, table, tile } from "./widgets.js";
+import { disclosure, notice, numberCell, numberHead, stackedRow, table, tile } from "./widgets.js";
+
+// The parts that add up to `tokensSaved`.
+const SIGNS = { resultsRemoved: 1, thinkingRemoved: 1, recalled: -1, resent: -1 };
+
+/** Says why nothing was saved, if so, and what else kept Pith from shortening. */
+export function whyNotSaved({ whyNoSaving, money, dryRun, explanations, secrets }) {
+  const text = (reason, detail) => t(`why.${reason}`, {}, t(`reason.${reason}`, {}, detail));
+  const isListed = (name) => whyNoSaving.some(({ reason }) => reason === name);
+  const reasons = whyNoSaving.map(({ reason, detail }) => h("li", null, text(reason, detail)));
+  const remarks = Object.entries((money ?? dryRun)?.unchanged ?? {})
+    .filter(([reason]) => !isListed(reason))
+    .map(([reason, count]) => t("money.unchanged", { count, why: text(reason, explanations[reason] ?? reason) }));
+  if (secrets) remarks.push(t("money.secrets", { count: secrets }));
+  return [
+    reasons.length > 0 && notice("warn", t("money.noSaving"), h("ul.plain", null, reasons)),
+    remarks.map((remark) => h("p.hint", null, remark)),
+  ];
+}
 
 export function moneySections({ money, dryRun }) {
   const dryTitle = h("header", null, h("h2", null, t("money.dryRun")), h("p.hint", null, t("money.dryRun.hint")));
@@ -84,13 +102,29 @@ function breakdown(money) {
       numberCell(one.cost === null ? t("money.unpriced") : dollars(one.cost)),
       savingCell(one),
     ]);
-  const grid = table(t("money.model"), [t("money.model"), ...labels.map(numberHead)], money.models.map(row));
+  const rewriter =
+    money.cost !== null &&
+    money.rewriterCost > 0 &&
+    stackedRow(labels, h("th", { scope: "row" }, t("selftest.rewriter")), [
+      ...labels.slice(1).map(() => numberCell()),
+      savingCell({ saved: -money.rewriterCost, savedShare: money.rewriterCost / money.costUnshortened }),
+    ]);
+  const grid = table(
+    t("money.model"),
+    [t("money.model"), ...labels.map(numberHead)],
+    [money.models.map(row), rewriter],
+  );
   grid.classList.add("stacked");
-  const parts = ["resultsRemoved", "thinkingRemoved", "recalled", "cacheLost"].map((part) => [
-    h("dt.number", null, number(money[part])),
-    h("dd", null, t(`money.${part}`, money)),
-  ]);
-  return disclosure(t("money.breakdown"), h("div.card", null, grid, h("dl.legend", null, parts)));
+  const part = (amount, words, total = "") => [
+    h(`dt.number${total}`, null, number(amount || 0)),
+    h(`dd${total}`, null, words),
+  ];
+  const sum = [
+    Object.entries(SIGNS).map(([name, sign]) => part(sign * money[name], t(`money.${name}`, money))),
+    part(money.tokensSaved, t(money.tokensSaved < 0 ? "money.sum.added" : "money.sum.saved"), ".total"),
+  ];
+  const cache = money.cacheLost > 0 && h("p.hint", null, t("money.cacheLost", { count: money.cacheLost }));
+  return disclosure(t("money.breakdown"), h("div.card", null, grid, h("dl.legend.sum", null, sum), cache));
 }
 
 function tag(text) {

@@ -1,19 +1,32 @@
 // The dropdowns that give one session a strategy of its own, for its thinking or for its tool results.
 
-import { get, request } from "./api.js";
+import { get, getAll, request } from "./api.js";
 import { fill, h } from "./dom.js";
 import { t } from "./language.js";
 import { errorText } from "./messages.js";
-import { findStrategy, strategyFault, strategyOptions } from "./strategies.js";
+import { findStrategy, resultStrategies, strategyFault, strategyOptions } from "./strategies.js";
 import { select } from "./widgets.js";
+
+/** Reads what the dropdowns offer. Without the settings, "Automatic" names only what the session's agent chose. */
+export async function readChoices() {
+  const [strategy, settings] = await Promise.all([getAll("strategies"), get("settings").catch(() => ({}))]);
+  return { strategy, results: resultStrategies(strategy), settings };
+}
 
 /**
  * `field` is "strategy" or "results". A choice is saved at once. Each arrow key is a choice, so saves are made one
  * after another, and the last one stands.
  */
-export function overrideDropdown(sessionId, field, override, strategies) {
+export function overrideDropdown(session, field, { [field]: strategies, settings }) {
+  const { sessionId } = session;
+  const [override, auto] =
+    field === "results" ? [session.resultsOverride, session.autoResults] : [session.override, session.autoStrategy];
+  const id = auto && auto !== "default" ? auto : settings[field];
   const path = `sessions/${encodeURIComponent(sessionId)}/${field}`;
-  const options = [["", t("sessions.auto")], ...strategyOptions(strategies, override)];
+  const options = [
+    ["", t(id ? "sessions.auto.named" : "sessions.auto", { id })],
+    ...strategyOptions(strategies, override),
+  ];
   const fault = (text) => text && h("span.fault", null, text);
   const status = h("span.hint", { role: "status" }, override && fault(strategyFault(strategies, override)));
   let stored = override ?? "";

@@ -5,7 +5,7 @@ import { get } from "./api.js";
 import { dayChartCard } from "./daychart.js";
 import { h } from "./dom.js";
 import { t } from "./language.js";
-import { moneySections } from "./money.js";
+import { moneySections, whyNotSaved } from "./money.js";
 import { blockTiles, caveats, failuresCard, outcomesCard } from "./outcomes.js";
 import { button, copyable, failure, heading, notice, select, show } from "./widgets.js";
 
@@ -49,6 +49,7 @@ async function report() {
     switchedOff,
     caveats(stats),
     stats.money || stats.dryRun ? moneySections(stats) : [blockTiles(stats.totals), h("p.hint", null, t("money.none"))],
+    whyNotSaved(stats),
     (hasBlocks || stats.money) && dayChartCard(days, stats.money),
     hasBlocks && (stats.money || stats.dryRun) && blockTiles(stats.totals),
     hasBlocks && outcomesCard(stats),

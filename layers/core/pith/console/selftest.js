@@ -25,7 +25,9 @@ export function selfTestCard(strategies, readText) {
 function report(reply) {
   const checks = Object.entries(reply.checks);
   const kind = !reply.ok ? "bad" : checks.some(([, { ok }]) => ok === false) ? "warn" : "good";
-  const outcome = h("div.row", null, verdictLabels(reply), sizes(reply));
+  // A rewrite that fails the test must not wear the badge of a good one.
+  const labels = verdictLabels(reply).filter(({ dataset }) => reply.ok || dataset.status !== "replaced");
+  const outcome = h("div.row", null, labels, sizes(reply));
   return [notice(kind, t(`selftest.${kind}`), outcome, why(reply)), h("dl.checks", null, checks.map(checkLine))];
 }
 
@@ -33,7 +35,7 @@ function checkLine([name, { ok, detail, cause }]) {
   const status = ok === null ? "unused" : ok ? "ok" : "failed";
   // With a cause, the detail is a sentence that names the rewriter and its error, and then the cause's explanation.
   const { what, fix } = cause ? explain(cause) : {};
-  const text = errorText({ message: cause ? `${detail.split(". ")[0]}.` : detail, code: `${name}-check` });
+  const text = errorText({ message: cause ? detail.split(/(?<=\.) /)[0] : detail, code: `${name}-check` });
   return [
     h("dt", null, t(`selftest.${name}`), " ", badge(status)),
     h("dd.hint", null, text, cause && ` ${what} ${fix}`),

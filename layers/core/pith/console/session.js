@@ -5,13 +5,12 @@ import { get, getAll, request, unlessMissing } from "./api.js";
 import { fill, h } from "./dom.js";
 import { time } from "./format.js";
 import { t } from "./language.js";
-import { moneySections } from "./money.js";
+import { moneySections, whyNotSaved } from "./money.js";
 import { originalsSection } from "./originals.js";
 import { blockTiles, caveats, failuresCard, outcomesCard } from "./outcomes.js";
-import { overrideDropdown } from "./overrides.js";
+import { overrideDropdown, readChoices } from "./overrides.js";
 import { sessionFacts, sessionList } from "./sessions.js";
 import { stepChartCard } from "./stepchart.js";
-import { resultStrategies } from "./strategies.js";
 import { button, copyable, disclosure, heading, notice, show } from "./widgets.js";
 
 // Any other name is stored under its hash.
@@ -24,11 +23,11 @@ export async function sessionPage({ argument: sessionId }) {
   let title;
 
   async function load() {
-    const [session, strategies] = await Promise.all([
+    const [session, choices] = await Promise.all([
       VALID_ID.test(sessionId) && get(path).catch(unlessMissing),
-      getAll("strategies"),
+      readChoices(),
     ]);
-    if (!session) return unknownSession(sessionId, strategies);
+    if (!session) return unknownSession(sessionId, choices);
     const figures = h("div.stack");
     // The figures read the ledger, which can be slow. The originals do not wait for them.
     const steps = getAll(`${path}/steps`).then((newestFirst) => newestFirst.reverse());
@@ -38,7 +37,7 @@ export async function sessionPage({ argument: sessionId }) {
     const id = session.name && h("code", null, sessionId);
     return [
       heading(title, button(t("refresh"), refresh), button(t("forget"), askToForget, { kind: "danger" })),
-      h("div.line", null, h("div.row.hint", null, sessionFacts(session), started, id), overrides(session, strategies)),
+      h("div.line", null, h("div.row.hint", null, sessionFacts(session), started, id), overrides(session, choices)),
       fill(problem),
       figures,
       await originalsSection(
@@ -66,17 +65,10 @@ export async function sessionPage({ argument: sessionId }) {
   return fill(page, await load());
 }
 
-function overrides({ sessionId, override, resultsOverride }, strategies) {
-  const labelled = (key, dropdown) => h("div.row", null, h("span.hint", null, t(key)), dropdown);
-  return h(
-    "div.row.overrides",
-    null,
-    labelled("kinds.thinking", overrideDropdown(sessionId, "strategy", override, strategies)),
-    labelled(
-      "kinds.tool_result",
-      overrideDropdown(sessionId, "results", resultsOverride, resultStrategies(strategies)),
-    ),
-  );
+function overrides(session, choices) {
+  const labelled = (key, field) =>
+    h("div.row", null, h("span.hint", null, t(key)), overrideDropdown(session, field, choices));
+  return h("div.row.overrides", null, labelled("kinds.thinking", "strategy"), labelled("kinds.tool_result", "results"));
 }
 
 async function loadFigures(sessionId, stepsRead) {
@@ -88,13 +80,15 @@ async function loadFigures(sessionId, stepsRead) {
   const summary = t(hasFailures ? "session.failures" : "session.outcomes");
   return [
     caveats(stats),
-    steps.length ? [moneySections(stats), stepChartCard(steps)] : tiles,
+    steps.length ? moneySections(stats) : tiles,
+    whyNotSaved(stats),
+    steps.length > 0 && stepChartCard(steps),
     cards.some(Boolean) && disclosure(summary, h("div.stack", null, cards)),
   ];
 }
 
 /** The text may be part of an id, a name that the service hashed, or the id of a session that is gone or yet to come. */
-async function unknownSession(text, strategies) {
+async function unknownSession(text, choices) {
   const isId = VALID_ID.test(text);
   const q = text.slice(0, 500);
   if (!isId) {
@@ -104,7 +98,7 @@ async function unknownSession(text, strategies) {
   }
   const [matches, stats] = await Promise.all([sessionList(q), isId && get("stats", { sessionId: text })]);
   const wasForgotten = stats && (stats.totals.blocks > 0 || stats.money || stats.dryRun);
-  const inAdvance = [h("summary", null, t("session.inAdvance")), overrides({ sessionId: text }, strategies)];
+  const inAdvance = [h("summary", null, t("session.inAdvance")), overrides({ sessionId: text }, choices)];
   return [
     heading(t(wasForgotten ? "forget.title" : "session.unknown"), allSessions()),
     h("p", null, t(wasForgotten ? "session.forgotten" : "session.unknown.hint", { text })),

@@ -1,12 +1,12 @@
 // The list of sessions, and its search.
 
 import { sessionAddress } from "./address.js";
-import { get, getAll } from "./api.js";
+import { get } from "./api.js";
 import { h } from "./dom.js";
 import { dollars, number, percent, time } from "./format.js";
 import { t } from "./language.js";
 import { savingCell } from "./money.js";
-import { overrideDropdown } from "./overrides.js";
+import { overrideDropdown, readChoices } from "./overrides.js";
 import {
   button,
   failure,
@@ -37,7 +37,7 @@ export async function sessionsPage({ query }) {
 
 /** Returns the table of the sessions that match `q`, or null if there are none. */
 export async function sessionList(q) {
-  const strategies = await getAll("strategies");
+  const choices = await readChoices();
   let warning;
   async function loadPage(paging) {
     const page = await get("sessions", { q, ...paging });
@@ -48,7 +48,7 @@ export async function sessionList(q) {
   const others = [t("sessions.last"), t("sessions.thinking")];
   const grid = table(t("page.sessions"), [t("sessions.session"), ...figures.map(numberHead), ...others], []);
   grid.classList.add("stacked");
-  const render = (session) => row([...figures, ...others], session, strategies);
+  const render = (session) => row([...figures, ...others], session, choices);
   const more = await pager(grid.querySelector("tbody"), PAGE_SIZE, loadPage, render);
   return (
     more && [warning && failure({ message: warning, code: "store-unavailable" }, t("sessions.noOverrides")), grid, more]
@@ -65,7 +65,7 @@ export function sessionFacts({ agent, folder, refused, dryRun }) {
   ].filter(Boolean);
 }
 
-function row(labels, session, strategies) {
+function row(labels, session, choices) {
   const { sessionId, name, lastBlockAt, lastAt, blocks, failed, charsIn, charsSaved, resultsOverride } = session;
   const money = session.money ?? session.dryRun;
   const costs = [session.money?.cost, session.dryRun?.cost].filter(Number.isFinite);
@@ -82,6 +82,6 @@ function row(labels, session, strategies) {
     numberCell(number(blocks)),
     h("td.number", { "data-status": failed > 0 && "failed" }, number(failed)),
     h("td", null, time(lastBlockAt ?? (blocks || money ? lastAt : null))),
-    h("td", null, overrideDropdown(sessionId, "strategy", session.override, strategies)),
+    h("td", null, overrideDropdown(session, "strategy", choices)),
   ]);
 }

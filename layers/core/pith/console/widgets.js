@@ -40,9 +40,10 @@ export function badge(status) {
 }
 
 /** Names the strategy that made a verdict, and says how it ended. Only a whole, delivered rewrite reads "Replaced". */
-export function verdictLabels({ status, reason, strategy, skippedOps, undelivered }) {
+export function verdictLabels({ status, reason, cause, strategy, skippedOps, undelivered }) {
   const fellBack = status === "replaced" && reason;
-  const outcome = fellBack ? "fallback" : status === "replaced" && skippedOps ? "partial" : status;
+  const replaced = skippedOps ? "partial" : cause === "completed" ? cause : status;
+  const outcome = fellBack ? "fallback" : status === "replaced" ? replaced : status;
   const name = fellBack ? t("fallback.strategy", { strategy }) : strategy;
   return [name && h("code", null, name), badge(undelivered ? "undelivered" : outcome)].filter(Boolean);
 }
@@ -62,12 +63,12 @@ export function why({ status, reason, cause, detail, skippedOps = [] }) {
       thrown,
     );
   });
-  if (!reason) return ops;
-  const fellBack = ["replaced", "fallback"].includes(status);
+  if (!reason && (!cause || skippedOps.some((op) => op.reason === cause))) return ops;
+  const fellBack = Boolean(reason) && ["replaced", "fallback"].includes(status);
   const { what, fix, addsToIt } = explain(cause ?? reason, { detail, fellBack });
   const code = detail?.match(/ Code: (\S+)\.$/)?.[1];
-  const tags = [reason, code].filter(Boolean).map((name) => [h("code.tag", null, name), " "]);
-  const more = addsToIt && [" ", errorText({ message: detail, code: reason })];
+  const tags = [reason ?? cause, code].filter(Boolean).map((name) => [h("code.tag", null, name), " "]);
+  const more = addsToIt && [" ", errorText({ message: detail, code: reason ?? cause })];
   return [h("div.hint", null, tags, `${what} ${fix}`.trim(), more), ops];
 }
 
