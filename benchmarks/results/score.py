@@ -53,7 +53,7 @@ def changed(message: Json, **fields: str) -> Json:
 
 
 def requests(session: Json, terms: Terms, thinking: str) -> Iterator[tuple[list[Json], list[Json], Json]]:
-    """Give each step's history, that history as it is sent, and the answer. Thinking is shortened "now" or "at a fold"."""
+    """Give each step's history, that history as it is sent, and the answer. `thinking` says when that is shortened."""
     raw = session["messages"]
     messages = session.setdefault("read", None) or read_messages(raw)
     session["read"] = messages

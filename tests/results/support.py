@@ -10,8 +10,8 @@ from pith.results.plan import Terms, plan
 from pith.results.tidy import tidy
 
 INPUTS = Path(__file__).parent / "inputs"
-GAP = re.compile(r"\[pith: (\d+) of (\d+) lines left out, (.+)\. pith_recall id=(\w{12}) lines=(\d+)-(\d+)\]")
-FEWER_NUMBERS = re.compile(r"\[pith: one line in 10 is numbered\. pith_recall id=\w{12}\]\n")
+GAP = re.compile(r"\[pith: (.+)\. pith_recall id=(\w{12}) lines=(\d+)-(\d+)\]")
+FEWER_NUMBERS = re.compile(r"\[pith: only one line in 10 shows its number\. pith_recall id=\w{12}\]\n")
 TIDY = Terms("tidy", "tool")
 # With no cache to lose, a fold always pays.
 FREE_FOLD = Terms("fold", "tool", hit=1, miss=1)
@@ -32,11 +32,17 @@ READERS = [
     ("run_terminal_cmd", {"command": "git show HEAD:thing"}),
     ("powershell", {"command": "Get-Content C:\\app\\thing"}),
     ("execute_bash", {"command": "make && docker exec web cat /app/thing"}),
+    ("exec", "text((await tools.exec_command({cmd:\"sed -n '1,200p' thing\", yield_time_ms: 9})).output)"),
+    ("exec", "for (const cmd of commands) text(await tools.exec_command({cmd}))"),
+    ("bash", {"command": "rtk read thing"}),
+    ("mcp__graph__get_code_snippet", {"qualified_name": "Thing"}),
     ("python", {"code": "print(open('thing').read())"}),
 ]
 RUNNERS = [
     ("Bash", {"command": "make check 2>&1 | tail -n 900"}),
     ("shell", {"command": ["bash", "-lc", "./check"]}),
+    ("write_stdin", {"session_id": 7, "chars": ""}),
+    ("exec", "const r = await tools.exec_command({'cmd': `make check`}); text(r.output);"),
     ("ausführen", {"cmd": "./prüfen"}),
     ("mcp__ci__run_job", {"job": "nightly"}),
 ]
@@ -47,7 +53,7 @@ def given(name):
 
 
 def tidied(text, call=RUNNERS[0], recall="tool", **options):
-    return tidy(text, call[0], json.dumps(call[1]), recall=recall, **options)
+    return tidy(text, call[0], json.dumps(call[1]), recall=recall, **options).text
 
 
 def restored(sent, original):
@@ -55,9 +61,8 @@ def restored(sent, original):
     source, lines = original.split("\n"), []
     for line in sent.split("\n"):
         if gap := GAP.fullmatch(line):
-            first, last = int(gap[5]), int(gap[6])
-            assert (int(gap[1]), first, gap[4]) == (last - first + 1, len(lines) + 1, short_id(original))
-            assert int(gap[2]) == len(original.removesuffix("\n").split("\n"))
+            first, last = int(gap[3]), int(gap[4])
+            assert (first, gap[2]) == (len(lines) + 1, short_id(original))
             lines += source[first - 1 : last]
         else:
             lines.append(line)

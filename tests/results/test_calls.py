@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pith.results.calls import is_recall_call, read_call
-from pith.results.plan import recall_style
+from pith.results.recall import edits_by_line, recall_style
 from tests.results.support import READERS, RUNNERS
 
 PATCH = "*** Begin Patch\n*** Update File: src/a.py\n-x\n+y\n*** End Patch"
@@ -19,6 +19,10 @@ PATCH = "*** Begin Patch\n*** Update File: src/a.py\n-x\n+y\n*** End Patch"
         ("edit", [("shell", {"command": ["apply_patch", PATCH]}), ("ändern", {"path": "a", "new_string": "b"})]),
         ("recall", [("pith_pith_recall", {}), ("bash", {"command": "cd a && pith recall 0123456789ab"})]),
         ("instructions", [("Skill", {"skill": "release"}), ("AskUserQuestion", {"questions": ["Which?"]})]),
+        ("recall", [("exec", 'await tools.mcp__pith_wrap__pith_recall({id: "0123456789ab"}); tools.view({})')]),
+        ("instructions", [("request_user_input", {"questions": []}), ("ExitPlanMode", {"plan": "Go."})]),
+        ("instructions", [("sh", {"cmd": "sed -n 1,9p .codex/skills/a/SKILL.md"}), ("Read", {"path": "b/AGENTS.md"})]),
+        ("page", [("sh", {"cmd": "curl -s localhost/a | jq ."}), ("WebFetch", {"url": "https://example.com/a"})]),
         ("other", [("delegate", {"prompt": "Look."}), ("TodoWrite", {"todos": []}), ("", {})]),
     ],
 )
@@ -45,15 +49,43 @@ def test_arguments_that_are_broken_or_nested_too_deep_are_read_as_text():
     assert read_call("read", '{"path": "a').kind == read_call("read", "[" * 100_000).kind == "file"
 
 
+def offered(*names):
+    return [{"name": name, "parameters": {}} for name in names]
+
+
+SCRIPTS = {"name": "exec", "type": "custom"}
+
+
 @pytest.mark.parametrize(
     ("tools", "declared", "style"),
     [
-        (["bash", "mcp__pith__pith_recall"], None, "tool"),
-        (["bash", "pith_recall_more"], None, None),
+        (offered("bash", "mcp__pith__pith_recall"), None, "tool"),
+        (offered("bash", "pith_recall_more"), None, None),
         ([], "shell", "shell"),
-        (["exec_command"], "detect", "shell"),
-        (["read"], "detect", None),
+        ([], "tool", "tool"),
+        ([], "detect", None),
+        (offered("exec_command"), "detect", "shell"),
+        (offered("read", "exec_sql", "run_command_on_router"), "detect", None),
+        (offered("Read", "Grep"), "tool", None),
+        (offered("Read", "Grep"), "shell", None),
+        (offered("Read", "ToolSearch"), "tool", None),
+        ([{"name": "ausführen", "parameters": {"properties": {"cmd": {}}}}], "shell", "shell"),
+        ([SCRIPTS], None, None),
+        ([SCRIPTS], "tool", "mcp__pith_wrap__pith_recall"),
+        ([SCRIPTS | {"description": "### `mcp__mine__pith_recall`"}], None, "mcp__mine__pith_recall"),
     ],
 )
-def test_the_way_to_recall_is_declared_or_found_among_the_tools(tools, declared, style):
+def test_the_way_back_is_read_from_the_tools_on_offer(tools, declared, style):
     assert recall_style(tools, declared) == style
+
+
+def test_a_tool_that_the_model_can_search_for_counts_where_the_request_names_it():
+    assert recall_style(offered("ToolSearch"), "tool", ["Deferred: mcp__pith_wrap__pith_recall"]) == "tool"
+
+
+@pytest.mark.parametrize(
+    ("name", "parameter", "expected"),
+    [("edit_lines", "start_line", True), ("insert", "line", True), ("Edit", "old", False), ("read", "line", False)],
+)
+def test_an_edit_tool_that_takes_line_numbers_is_recognised(name, parameter, expected):
+    assert edits_by_line([{"name": name, "parameters": {"properties": {parameter: {}}}}]) == expected

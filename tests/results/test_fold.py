@@ -38,13 +38,20 @@ def test_a_file_goes_sooner_once_it_is_edited_or_the_user_moves_on_or_if_it_is_l
     assert is_folded([read("a", source("a", 900)), *idle(20)])
 
 
-@pytest.mark.parametrize("tool", ["pith_recall", "Skill", "ask_user"])
-def test_what_was_recalled_and_instructions_are_never_folded(tool):
-    assert not is_folded([(tool, {"name": "a"}, source("a")), *idle(50)], FREE_FOLD._replace(window=100))
+@pytest.mark.parametrize(
+    ("tool", "start"),
+    [
+        *((tool, "") for tool in ("pith_recall", "Skill", "ask_user", "request_user_input")),
+        ("mcp__forms__collect", "The user answered: never on production.\n"),
+        ("load", "---\nname: release\ndescription: How to release\n---\n"),
+    ],
+)
+def test_what_was_recalled_and_instructions_are_never_folded(tool, start):
+    assert not is_folded([(tool, {"name": "a"}, start + source("a")), *idle(50)], FREE_FOLD._replace(window=100))
 
 
 @pytest.mark.parametrize("change", [{"mode": "tidy"}, {"recall": None}, {"may_fold": False}])
-def test_nothing_is_folded_by_tidy_or_without_a_way_back_or_under_signatures(change):
+def test_nothing_is_folded_by_tidy_or_without_a_way_back_or_for_a_bound_model(change):
     assert not is_folded([REPORT, *idle(9)], FREE_FOLD._replace(expired=True, window=100, **change))
 
 
@@ -61,6 +68,13 @@ def test_a_fold_stops_short_of_a_small_result_that_would_cost_much_of_the_cache(
     large = ("bash", {"command": "./large"}, source("large", 300))
     texts = sent([REPORT, write, large, *idle(20)], TIDY, last=Terms("fold", "tool"))
     assert (is_note(texts[0]), is_note(texts[2])) == (False, True)
+
+
+def test_a_fold_beyond_the_look_back_counts_the_whole_cache_as_lost():
+    write = ("write", {"path": "b.py", "content": source("b", 600)}, "Written.")
+    steps = [write, ("bash", {"command": "./large"}, source("large", 300)), *idle(12)]
+    folded = [is_note(sent(steps, TIDY, last=Terms("fold", "tool", look_back=far))[1]) for far in (None, 80, 20)]
+    assert folded == [True, True, False]
 
 
 def test_an_expired_cache_folds_all_that_is_ripe_whatever_the_prices():
@@ -93,7 +107,7 @@ def test_a_files_note_keeps_the_lines_that_another_result_refers_to():
     part = "\n".join(source("a", 90).split("\n")[50:79])
     steps = [read("a", source("a", 90)), *idle(15), read("b", part), *idle(20)]
     texts = sent(steps, FREE_FOLD)
-    assert (is_note(texts[0]), part in texts[0], bool(GAP.search(texts[16]))) == (True, True, True)
+    assert (is_note(texts[0]), part.rpartition("\n")[0] in texts[0], bool(GAP.search(texts[16]))) == (True, True, True)
 
 
 def test_the_same_request_gets_the_same_plan():

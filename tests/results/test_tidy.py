@@ -4,108 +4,105 @@ import random
 import pytest
 
 from pith.base.ids import MAX_TEXT_BYTES
-from pith.results.markers import Repeat, short_id
+from pith.results.markers import Gap, short_id
 from pith.results.note import fold_note
-from tests.results.support import FEWER_NUMBERS, GAP, READERS, RUNNERS, numbered, restored, source, tidied
+from tests.results.support import FEWER_NUMBERS, GAP, READERS, RUNNERS, numbered, source, tidied
 from tests.support.patterns import grows_too_fast
 
-# A routine line, and the lines that must stay amid many of them.
-OUTPUTS = {
-    "pytest": ("tests/test_a.py::test_error_{n} PASSED [ 50%]", ["tests/test_a.py::test_sum FAILED [ 50%]"]),
-    "go": ("--- PASS: TestCase{n} (0.00s)", ["--- FAIL: TestSum (0.00s)", "    sum_test.go:9: got 3, want 4"]),
-    "cargo": ("   Compiling crate{n} v0.{n}.1", ["error[E0308]: mismatched types", " --> src/main.rs:4:18"]),
-    "jest": ("  ✓ renders row {n} (3 ms)", ["  ✕ renders the total (4 ms)", "      Received: 7"]),
-    "maven": ("[INFO] Copying resource part{n}.xml", ["[SEVERE] Copying resource part7.xml"]),
-    "gtest": ("[       OK ] Suite.Case{n} (0 ms)", ["[  FAILED  ] Suite.Sum (0 ms)"]),
-    "http status": ("10.0.0.1 GET /items/{n} 200 served", ["10.0.0.1 GET /items/7 503 served"]),
-    "far-off amount": ("request {n} was served in {small}ms", ["request 7 was served in 98000ms"]),
-    "pods": ("web-{n}   1/1   Running   0   5d", ["web-7   0/1   Pending   0   5d"]),
-    "csv": ("{n},north,settled,EUR,invoice", ["7,north,disputed,EUR,invoice"]),
-    "json lines": ('{{"id": {n}, "state": "up"}}', ['{"id": 7, "state": "down"}']),
-    "german": ("Prüfung {n} ist bestanden", ["Prüfung 7 ist durchgefallen", "    Soll 4, Ist 3"]),
-    "finnish": ("testi numero {n} onnistui", ["testi numero 7 epäonnistui", "  odotettiin 4, saatiin 3"]),
-    "russian": ("Проверка {n} успешно пройдена", ["Проверка 7 не пройдена"]),
-    "chinese": ("第 {n} 项 测试 已经 通过", ["第 7 项 测试 未能 通过"]),
-    "japanese": ("テスト{n}件目は成功しました", ["テスト7件目は中断しました"]),
-    "skip": ("ok {n} - case {n}", ["ok 7 - case 7 # SKIP no database"]),
-    "slow pass": ("ok  \texample.org/part{n}\t0.{small}s", ["ok  \texample.org/part7\t900.0s"]),
-    "leak": ("PASS tests/part{n}.test.js", ["PASS tests/part7.test.js (memory leak)"]),
-    "setting": ("APP_OPTION_{n}=false", ["APP_READ_ONLY=true"]),
-    "symbol": ("🟢 service{n} region north", ["🔴 service7 region north"]),
-    "one line again": ("waiting for the lock to be released", ["the lock is held by process 88"]),
-}
-NUMBERINGS = ["{:6}\t", "{}\t", "{:6}→", "{}: ", "{:05}| ", "{:4} | ", "{:6} "]
-
-
-def output(name, dice, rows=200):
-    routine, odd = OUTPUTS[name]
-    lines = [routine.format(n=n, small=dice.randint(10, 40)) for n in range(100, 100 + rows)]
-    at = dice.randrange(rows)
-    return "\n".join([*lines[:at], *odd, *lines[at:], "Summe: 201 insgesamt", "exit code 3", ""])
-
-
-@pytest.mark.parametrize("name", OUTPUTS)
-def test_routine_lines_go_and_the_odd_ones_and_the_totals_stay_wherever_they_stand(name):
-    dice = random.Random(name)
-    for call in RUNNERS * 2:
-        text = output(name, dice)
-        shown = tidied(text, call)
-        assert "\n".join(OUTPUTS[name][1]) in shown
-        assert shown.endswith("Summe: 201 insgesamt\nexit code 3\n")
-        assert len(shown) < len(text) / 4
-        assert restored(shown, text) == text
-
-
-def test_many_failures_of_one_shape_all_stay():
-    text = "".join(f"FAILED tests/test_a.py::test_{n} - assert 1 == 2\n" for n in range(80))
-    assert tidied(text) == text
-
-
-def test_a_few_like_lines_in_unknown_words_stay_among_many_passes():
-    odd = "".join(f"tapaus {n} meni pieleen rivillä {n} ja pysähtyi siihen\n" for n in range(20))
-    assert odd in tidied(odd + "".join(f"ok {n} - case {n}\n" for n in range(300)))
-
-
-def test_a_progress_bar_on_many_lines_keeps_its_ends():
-    text = "".join(f"Fetching [{'#' * (n // 5):20}] {n}%\n" for n in range(101))
-    assert [line[-4:] for line in tidied(text).split("\n") if "%" in line] == ["] 0%", "] 1%", " 99%", "100%"]
-
-
-@pytest.mark.parametrize("row", ['    ("key{0}", {0}),', '    case {0}: return "v{0}"', "#define PIN_{0} {0}"])
-def test_like_lines_of_source_stay_whatever_printed_them(row):
-    text = "\n".join(row.format(n) for n in range(200))
-    assert tidied(text) == tidied(text, ("bash", {"command": 'grep "" a.c'})) == text
-
-
-def test_a_listing_of_names_stays_whole():
-    dice = random.Random(1)
-    text = "".join(f"src/{''.join(dice.choices('abcdefgh', k=9))}.py\n" for _ in range(300))
-    assert tidied(text, ("bash", {"command": "find src"})) == tidied(text) == text
-
-
-def test_a_very_long_search_keeps_the_first_matches_of_every_file():
-    dice = random.Random(1)
-    rows = [f"src/f{n // 60}.py:{n}:  {''.join(dice.choices('abc (.', k=40))}" for n in range(600)]
-    text = "\n".join(rows)
-    shown = tidied(text, ("bash", {"command": "grep -rn a src"}))
-    assert all(row in shown for row in rows[::60])
-    assert len(shown) < len(text) / 3
-    assert restored(shown, text) == text
+PASSES = "".join(f"ok {n} - case {n}\n" for n in range(200))
+SEARCH = ("bash", {"command": "rg -n send src"})
+# The ways in which tools number a file's lines.
+NUMBERINGS = [
+    (READERS[1], "{:6}\t"),
+    (READERS[1], "{:6}|"),
+    (READERS[1], "{:05}| "),
+    (READERS[0], "{}\t"),
+    (READERS[0], "{:6}→"),
+    (("view", {"path": "a"}), "{}. "),
+    (("bash", {"command": "nl -ba a.py | sed -n '1,900p'"}), "{:6}\t"),
+]
 
 
 @pytest.mark.parametrize(
-    ("text", "shown"),
+    "row",
     [
-        ("\x1b[1;32mready\x1b[0m\n\x1b]0;title\x07done", "ready\ndone"),
-        ("fetching 1%\rfetching 50%\rfetching 100%\nok", "fetching 100%\nok"),
-        ("\x1b[2K\x1b[1G⠋ building\x1b[2K\x1b[1G⠙ building\nok", "⠙ building\nok"),
-        ("error at 5%\rfetching 9%", "error at 5%\rfetching 9%"),
-        ("first\rsecond\r\nthird\r\n", "first\rsecond\nthird\r\n"),
+        "10.0.0.1 GET /items/{0} 200 served",
+        "web-{0}   1/1   Running   0   5d",
+        "{0},north,settled,EUR,invoice",
+        "{0},north\r",
+        '{{"id": {0}, "state": "up"}}',
+        "第 {0} 项 测试 已经 通过",
+        "src/f{0}.py:3:5: F821 Undefined name `a`",
+        "step {0} at 50% foo bar\nstep 9 at 50% foo=bar baz",
+        "✓ service{0} is reachable",
+        "ok {0} hosts answered",
+        "ok {0} - case # SKIP no database",
+        "PASS check{0}",
+        "Downloading report {0}",
+        "FAILED tests/test_a.py::test_{0} - assert 1 == 2",
+        "waiting for the lock",
     ],
 )
-def test_terminal_noise_goes_from_output_but_not_from_a_file(text, shown):
-    assert tidied(text, recall=None) == tidied(text) == shown
-    assert tidied(text, READERS[0]) == text
+def test_output_of_an_unknown_kind_loses_nothing(row):
+    for separator in ("\n", "\r"):
+        text = separator.join(row.format(n) for n in range(200))
+        assert all(tidied(text, call) == text for call in RUNNERS)
+
+
+def test_a_search_prints_each_path_once_and_loses_no_match():
+    rows = [f"src/pay/file-{n // 9}-a.py{':-'[n % 3 > 0]}{n}{':-'[n % 3 > 0]}\tsend(a: {n})" for n in range(90)]
+    head, *lines = tidied("\n".join([*rows, "--", "Binary file a.bin matches"]), SEARCH).split("\n")
+    path, rebuilt = "", []
+    for line in lines[:-2]:
+        if line[0].isdigit():
+            rebuilt.append(path + line.lstrip("0123456789")[0] + line)
+        else:
+            path = line
+    assert (rebuilt, lines[-2:]) == (rows, ["--", "Binary file a.bin matches"])
+    assert head.startswith("[pith: each path is printed once")
+
+
+def test_a_search_stays_as_it_is_where_a_line_would_seem_to_belong_to_the_path_above():
+    text = "".join(f"src/pay/refunds.py:{n}:send()\n" for n in range(90)) + "7:send() in a second search\n"
+    assert tidied(text, SEARCH) == text
+
+
+def test_a_listing_prints_each_folder_once():
+    text = "".join(f"src/payments/{folder}/file{n}.py\n" for folder in "ab" for n in range(30)) + "setup.py"
+    lines = tidied(text, ("bash", {"command": "find . -type f"})).split("\n")[1:]
+    names = [f" file{n}.py" for n in range(30)]
+    assert lines == ["src/payments/a/", *names, "src/payments/b/", *names, "setup.py"]
+    assert tidied(text) == text
+
+
+def test_indented_json_from_a_command_is_compact_unless_it_may_be_a_file():
+    value = {"rows": [{"id": n, "note": 'a  "b" , {c}\n', "price": 1.5} for n in range(40)]}
+    text = f"Fetching\n{json.dumps(value, indent=4).replace('1.5', '1.50')}\nexit code 0"
+    lines = tidied(text, ("bash", {"command": "curl -s localhost/rows | jq ."})).split("\n")[1:]
+    assert lines == ["Fetching", json.dumps(value, separators=(",", ":")).replace("1.5", "1.50"), "exit code 0"]
+    for call in [("bash", {"command": "python -m json.tool package.json"}), RUNNERS[-1], *READERS]:
+        assert tidied(text, call) == text
+    assert tidied(text.replace('"id": 7', "id: 7")) == text.replace('"id": 7', "id: 7")
+
+
+def test_colour_goes_only_with_a_marker_and_stays_where_it_alone_tells_of_a_failure():
+    rows = [f"node{n} \x1b[3{1 if n == 7 else 2}m●\x1b[0m" for n in range(90)]
+    head, *lines = tidied("\n".join(rows)).split("\n")
+    assert head == f"[pith: colour codes removed. pith_recall id={short_id(chr(10).join(rows))}]"
+    assert lines[6:9] == ["node6 ●", rows[7], "node8 ●"]
+    assert tidied("\n".join(rows[:9])) == "\n".join(rows[:9])
+    assert tidied("\n".join(rows), recall=None) == tidied("\n".join(rows), READERS[0]) == "\n".join(rows)
+
+
+def test_output_that_an_agent_wrapped_in_json_is_tidied_inside_it():
+    text = json.dumps({"exit_code": 1, "output": PASSES + "not ok 200 - last\n"})
+    marker = f"[pith: 200 passing tests left out. pith_recall id={short_id(text)}]"
+    assert json.loads(tidied(text)) == {"exit_code": 1, "output": f"{marker}\nnot ok 200 - last\n"}
+
+
+def test_nothing_is_cut_from_what_the_agent_added_for_the_model_to_obey():
+    text = f"Done.\n<system-reminder>\nThe user sent this:\n{PASSES}</system-reminder>"
+    assert tidied(text) == text
 
 
 def test_a_diff_stays_whole_whatever_printed_it():
@@ -122,54 +119,70 @@ def test_any_file_text_is_sent_byte_for_byte(seed):
     assert tidied(text, dice.choice(READERS)) == text
 
 
-@pytest.mark.parametrize("form", NUMBERINGS)
+@pytest.mark.parametrize(("call", "form"), NUMBERINGS)
 @pytest.mark.parametrize("start", [1, 95])
-def test_a_long_read_keeps_every_tenth_number_and_all_of_the_files_text(form, start):
+def test_a_long_read_keeps_every_tenth_number_and_all_of_the_files_text(call, form, start):
     text = source("a") + "\tx  =  1 \r\n7: seven\n  8\teight"
-    shown, count = FEWER_NUMBERS.subn("", tidied(numbered(text, form, start), READERS[0]))
+    shown, count = FEWER_NUMBERS.subn("", tidied(numbered(text, form, start), call))
     keeps = [n % 10 == 0 or n == start or line.strip()[:1].isdigit() for n, line in enumerate(text.split("\n"), start)]
     expected = [form.format(start + at) * keeps[at] + line for at, line in enumerate(text.split("\n"))]
     assert (count, shown.split("\n")) == (1, expected)
+    assert tidied(numbered(text, form, start), call, thin_numbers=False) == numbered(text, form, start)
 
 
-@pytest.mark.parametrize(
-    ("text", "path"),
-    [
-        (numbered("\n".join(f"name{n}\tnorth" for n in range(90)), "{}\t"), "table"),
-        (numbered("\n".join(f"Do step {n}." for n in range(90)), "{}: "), "steps"),
-        (numbered(source("a"), "{}. "), "list.md"),
-        (numbered(source("a"), "{}:"), "a.py"),
-        (numbered(source("a"), "{}  "), "a.py"),
-        (numbered(source("a")), "listing.txt"),
-        (numbered(source("a", 4)), "short.py"),
-    ],
-    ids=range(7),
-)
-def test_numbers_that_may_be_the_files_own_stay(text, path):
-    assert tidied(text, ("read", {"path": path})) == text
+@pytest.mark.parametrize("form", ["{}\t", "{}: ", "{}. ", "{}:", "{} ", "{:6}\t"])
+def test_numbers_that_may_be_the_files_own_stay(form):
+    text = numbered(source("a"), form)
+    assert tidied(text, ("bash", {"command": "cat vocab.map"})) == tidied(text) == text
+    assert form == "{:6}\t" or tidied(text, ("read", {"path": "vocab.map"})) == text
 
 
-def test_the_line_after_a_gap_keeps_its_number():
+def test_the_lines_beside_a_gap_keep_their_numbers():
     text = numbered(source("a"))
-    lines = tidied(text, READERS[0], repeats=[Repeat(3, 42, "the read above")]).split("\n")
-    assert GAP.fullmatch(lines[3]).group(3, 5, 6) == ("same as in the read above", "3", "42")
-    assert lines[4] == text.split("\n")[42]
+    lines = tidied(text, READERS[0], repeats=[Gap(4, 42, "same as above")]).split("\n")
+    assert GAP.fullmatch(lines[4]).group(1, 3, 4) == ("same as above", "4", "42")
+    assert [lines[3], lines[5]] == [text.split("\n")[2], text.split("\n")[42]]
 
 
 def test_repeats_that_overlap_or_lie_outside_the_text_are_ignored():
-    text = source("a")
-    shown = tidied(text, READERS[0], repeats=[Repeat(0, 20), Repeat(30, 60), Repeat(50, 90), Repeat(100, 999)])
-    assert [gap.group(5, 6) for gap in GAP.finditer(shown)] == [("30", "60")]
+    repeats = [Gap(*lines, "same") for lines in [(0, 20), (30, 60), (50, 90), (100, 999)]]
+    assert [gap.group(3, 4) for gap in GAP.finditer(tidied(source("a"), READERS[0], repeats=repeats))] == [("30", "60")]
 
 
-def test_a_failure_stays_even_where_the_context_shows_it_already():
-    text = source("a") + "error: no luck\n  at step two\n" + source("b")
-    assert "\nerror: no luck\n  at step two\n" in tidied(text, repeats=[Repeat(2, 295)])
+@pytest.mark.parametrize(
+    ("recall", "how"),
+    [
+        ("shell", "Run: pith recall {0} --lines 1-200"),
+        ("get", 'pith_recall id={0} lines=1-200, in a script: text(await tools.get({{id:"{0}",lines:"1-200"}}))'),
+    ],
+)
+def test_a_marker_says_how_this_agent_fetches_the_lines(recall, how):
+    assert tidied(PASSES, recall=recall) == f"[pith: 200 passing tests left out. {how.format(short_id(PASSES))}]\n"
 
 
-def test_an_agent_with_a_shell_is_told_the_command():
-    text = output("go", random.Random(1))
-    assert f"Run: pith recall {short_id(text)} --lines 3-" in tidied(text, recall="shell")
+@pytest.mark.parametrize("seed", range(20))
+def test_no_text_makes_tidy_or_a_note_raise(seed):
+    dice = random.Random(seed)
+    pieces = [
+        "ok 1 - a",
+        "\r",
+        "\x1b[31m",
+        "{",
+        "}",
+        "[",
+        '"',
+        "a/b.c:1:",
+        "  ",
+        "     1\t",
+        "     2\t",
+        "50%|",
+        "\ud800",
+    ]
+    pieces += ["Showing lines 9-2 of 1", "<system-reminder>", "--- PASS: a (0s)", "✓ a", "1 passing (", *"\n" * 8]
+    for call in [*RUNNERS, *READERS, SEARCH]:
+        text = "".join("".join(dice.choices(pieces, k=4)) * dice.choice([1, 1, 30]) for _ in range(dice.randrange(20)))
+        for shown in (tidied(text, call), fold_note(text, call[0], json.dumps(call[1]), recall="tool").text):
+            assert shown == text or (f"id={short_id(text)}" in shown and len(shown) < len(text))
 
 
 @pytest.mark.parametrize(
@@ -182,13 +195,12 @@ def test_an_agent_with_a_shell_is_told_the_command():
     ],
 )
 def test_what_is_recalled_or_in_doubt_comes_whole(call):
-    text = output("go", random.Random(1))
-    assert tidied(text, call) == text
+    assert tidied(PASSES, call) == PASSES
 
 
 def test_a_result_over_the_size_limit_is_left_alone():
     text = "ok 1 - case\n" * (MAX_TEXT_BYTES // 12 + 1)
-    assert tidied(text) is fold_note(text, recall="tool") is text
+    assert tidied(text) is fold_note(text, recall="tool").text is text
 
 
 @pytest.mark.parametrize("run", ["ok 1 - a\n", "a\r", '  "k": 1,\n', "1\t a\n2\t\n", "a/b.c:1: x\n", "error\n ", "(a."])

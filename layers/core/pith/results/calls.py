@@ -40,7 +40,7 @@ _CAUTION: tuple[Kind, ...] = ("recall", "instructions", "file", "edit", "other",
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _PATCHED = re.compile(r"^(?:\*\*\* (?:Update|Add|Delete) File: |\+\+\+ )(.+)", re.MULTILINE)
 _SCRIPT_CALL = re.compile(r"\btools(?:\.|\[[\"'])(\w++)(?:[\"']\])?\(")
-_SCRIPT_STRING = re.compile(r"""(?:(?<!\w)["']?(\w++)["']?\s*+:\s*+)?(["'`])((?:\\.|(?!\2)[^\\])*+)\2""", re.DOTALL)
+_SCRIPT_STRING = re.compile(r"""(?:(?<!\w)["']?(\w++)["']?\s*+:\s*+)?(["'`])((?:\\.|(?!\2)[^\\])*+)\2?""", re.DOTALL)
 _LABEL_WIDTH = 100
 
 

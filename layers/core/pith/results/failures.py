@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from pith.results.lines import is_failure, is_pass, is_red, without_colour
 from pith.results.outline import Entry
@@ -19,23 +19,28 @@ _TOTALS = re.compile(
     r"|^\W*+(?:tests|pass|fail) \d++$|^Ran \d++ |\bbuild (?:failed|failure)|exit(?:ed)?(?: with)?[ _](?:code|status)"
 )
 _FAILING_TEST = re.compile(
-    r"^\W*+(?:FAIL(?:ED|URE)?|ERROR(?=:? \S++(?: \(|::))|Failed(?= \S++ \[)|not ok|rspec|Failure:$)\b(?!$)|--- FAIL"
-    r"|\b(?:FAILED|FAIL)\b(?: *+\[.{,12}\]| \(.{,12}\))?$|<<< (?:FAILURE|ERROR)|^\s*+(?:[✗✘✕✖×❌●❯]|\d++\)) ++\S|\(fail\)"
-    r"|\*\*\* ?(?:FAILED|Failed)|\[FAIL(?:ED)?\]|\(Failed\)|^\[ERROR\] {2,}+\w|^\w[\w:]*+#\w++"
+    r"^\W*+(?:FAIL(?:ED|URE)?|ERROR(?=:? \S+?(?: \(\w++\.|::))|Failed(?= \S++ \[)|not ok|rspec)\b(?!$)"
+    r"|\b(?:FAILED|FAIL)\b(?: *+\[.{,12}\]| \(.{,12}\))?$|<<< (?:FAILURE|ERROR)|^(?:[✗✘✕✖×❌●]|\d++\)) ++\S|\(fail\)"
+    r"|\*\*\* ?(?:FAILED|Failed)|\[FAIL(?:ED)?\]|\(Failed\)|^\[ERROR\] {2,}+\w|^[\w:]++#[^=\[]++(?:\[\S++)?(?<=:)$"
+    r"|^___ \S|^--- \S++ stdout ---"
 )
 _MESSAGE = re.compile(
-    r"\w(?:Error|Exception|Failure|Fault)\b(?: \[\w++\])?(?::|$)|(?i:\b(?:error|fatal|panic)(?:\[\w++\]| [A-Z]++\d++)?:)"
-    r"|^E {2,}+\S|panicked at|^\W*+(?i:expected|received|actual|got|want|left|right|but was)\b|_test\.go:\d++: "
-    r"|(?i:assertion\b.{,60}failed|failed asserting|undefined reference)|##\[error\]|^\s*+\d++:\d++ ++error "
-    r"|^\S{1,200}\.\w{1,5}:\d++:\d++: (?!warning|note)"
+    r"\w(?:Error|Exception|Failure|Fault)\b(?: \[\w++\])?:|(?i:\b(?:error|fatal|panic)(?:\[\w++\]| [A-Z]++\d++)?:)"
+    r"|^E {2,}+\w|panicked at|^\W*+(?i:expected|received|actual|got|want|left|right|but was)\b|##\[error\]"
+    r"|(?i:assertion\b.{,60}failed|failed asserting|undefined reference)|^\d++:\d++ ++error |^\[error\] \S++:\d"
+    r"|^\S{1,200}\.\w{1,5}:(?:\d++:\d++: (?!warning|note)|\[\d++,\d++\] )|Failed to execute goal"
 )
 # Lines that name a failure without telling of one: stack frames, quoted source, and a build tool's advice.
 _ASIDE = re.compile(
-    r"^\s*+(?:at \S|File \"|from \S++:\d|#\d++ |\d*+ *+\| |\d++: \S|=== (?:RUN|PAUSE|CONT)|# Subtest|raise |except\b|def )"
-    r"|(?i:\bwarn(?:ing)?\b|deprecat|\[Help \d|re-run |stack ?trace|^\W*+(?:info|debug)\b(?!.*?(?:fail|error)))| -W\w"
+    r"^(?:at \S|File \"|from \S++:\d|# ?[\d./]|\d*+ *+\| |\d++: \S|=== (?:RUN|PAUSE|CONT)|# Subtest|raise |except\b"
+    r"|def |\S++$)|\[Help \d|(?i:re-run |stack ?trace|backtrace|^\W*+(?:info|debug)\b(?!.*?(?:fail|error)))| -W\w"
 )
+_WARNING = re.compile(r"(?i)\bwarn|deprecat")
+_TEST_ID = re.compile(r"(?<!\S)[^\s:]++::\S++")
 # A line that is longer than this is cut, so only its start is read.
 WIDTH = 240
+# The scores of a failing test's name, and of an error message.
+_A_TEST, _A_MESSAGE = 8, 7.5
 
 
 def plain(line: str) -> str:
@@ -45,27 +50,41 @@ def plain(line: str) -> str:
 
 
 def telling_lines(raw: Sequence[str]) -> Iterator[Entry]:
-    """Rank the lines that tell of a failure or of the end. A line that is repeated counts once, where it stands last."""
+    """Rank the lines that tell of a failure or of the end. A repeated line counts once, where it stands last."""
     lines = [plain(line[: WIDTH * 8])[: WIDTH + 1] for line in raw]
-    filled = [index for index, line in enumerate(lines) if _NOT_LETTERS.sub("", line) or any(map(str.isdigit, line))]
-    scores = {index: _score(lines[index]) or 3 * is_red(raw[index]) for index in filled}
-    for place, index in enumerate(filled):
-        # A failure's message often follows it, in words of its own.
-        if scores[index] >= 6 and not _TOTALS.search(lines[index]):
-            for distance, later in enumerate(filled[place + 1 : place + 4]):
-                if not (is_pass(lines[later]) or _ASIDE.search(lines[later])):
-                    scores[later] = max(scores[later], 5 - distance)
-    for distance, index in enumerate(reversed(filled[-5:])):
-        scores[index] = max(scores[index], 12 if distance < 2 else 4)
-    scores |= {index: max(scores[index], 4) for index in filled[:1]}
+    scores = _scores({index: line for index, line in enumerate(lines) if any(map(str.isalnum, line))}, raw)
     seen: set[str] = set()
     shapes: Counter[str] = Counter()
-    for index in reversed(filled):
-        if scores[index] and (line := lines[index]) not in seen:
-            seen.add(line)
+    for index, score in reversed(scores.items()):
+        line = lines[index]
+        about = match[0] if score == _A_TEST and (match := _TEST_ID.search(line)) else line
+        if score and about not in seen:
+            seen.add(about)
             shapes[shape := _NOT_LETTERS.sub("", line)] += 1
+            # A long line takes the room of others, and so do many lines that differ only in their numbers.
             cost = 0.3 * min(shapes[shape] - 1, 10) + len(line) / WIDTH
-            yield cost - scores[index] - 2 * index / len(lines), index, line
+            if cost < score:
+                yield cost - score - 2 * index / len(lines), index, line
+
+
+def _scores(lines: Mapping[int, str], raw: Sequence[str]) -> dict[int, float]:
+    """Score each line by itself, and then by its place."""
+    own = {index: _score(line) or 3 * is_red(raw[index]) for index, line in lines.items()}
+    scores, order = dict(own), list(lines)
+    for place, index in enumerate(order):
+        if own[index] in (_A_TEST, _A_MESSAGE):
+            # A failure's message often follows it, in words of its own. Go prints it just before.
+            near = order[place + 1 : place + 4]
+            if lines[index].startswith("--- FAIL") and place and "_test.go:" in lines[order[place - 1]]:
+                near = [order[place - 1]]
+            for distance, other in enumerate(near):
+                if is_pass(lines[other]):
+                    break
+                if not _ASIDE.search(lines[other]):
+                    scores[other] = max(scores[other], own[index] - 2 - distance)
+    for distance, index in enumerate(reversed(order[-5:])):
+        scores[index] = max(scores[index], 12 if distance < 2 else 4)
+    return scores | {index: max(scores[index], 4) for index in order[:1]}
 
 
 def _score(line: str) -> float:
@@ -74,7 +93,9 @@ def _score(line: str) -> float:
     if _TOTALS.search(line):
         return 9 if is_failure(line) and "Failures: 0, Errors: 0" not in line and " 0 failed" not in line else 4
     if _FAILING_TEST.search(line):
-        return 8
+        return 6 if line.startswith(("___", "--- ")) and "FAIL" not in line else _A_TEST
     if _MESSAGE.search(line) and not line.startswith(("at ", "raise ", "except", "def ")):
-        return 7.5
-    return (0.5 if _ASIDE.search(line) else 4) if is_failure(line) else 0
+        return 2 if _WARNING.search(line[:30]) else _A_MESSAGE
+    if _ASIDE.search(line) or not is_failure(line):
+        return 0
+    return 1 if _WARNING.search(line) else 4

@@ -45,8 +45,8 @@ class Terms(NamedTuple):
     """The terms under which one request is sent.
 
     `hit` and `miss` are the prices of a cached and an uncached token, in any one unit. `fixed_tokens` counts what the
-    messages do not hold, such as tool definitions. `may_fold` is false where the model binds its history. A provider with a
-    `look_back` finds its cache only that many blocks from the end of a request.
+    messages do not hold, such as tool definitions. `may_fold` is false where the model binds its history. A
+    provider with a `look_back` finds its cache only that many blocks from the end of a request.
     """
 
     mode: Literal["tidy", "fold"]

@@ -23,7 +23,7 @@ def by_file(lines: Sequence[str]) -> list[str] | None:
     matched = [match[1] if (match := _MATCH.match(line)) else "" for line in lines]
     paths = {path for path in matched if has_extension(path) or "/" in path}
     shown = []
-    for path, group in groupby(zip(lines, matched, strict=True), key=lambda pair: _path_of(*pair, paths)):
+    for path, group in groupby(zip(lines, matched, strict=True), key=lambda pair: _path_of(pair[0], pair[1], paths)):
         run = [line for line, _ in group]
         if path and len(run) > 1:
             rests = (line[len(path) :] for line in run)
@@ -45,7 +45,7 @@ def by_folder(lines: Sequence[str]) -> list[str] | None:
     """Print the folder of a listing's entries once, with their names indented under it."""
     if any(line.startswith(" ") for line in lines):
         return None
-    shown = []
+    shown: list[str] = []
     for folder, group in groupby(lines, key=lambda line: match[1] if (match := _LISTED.fullmatch(line)) else ""):
         run = list(group)
         shown += [folder, *(" " + line[len(folder) :] for line in run)] if folder and len(run) > 2 else run

@@ -14,15 +14,15 @@ NUMBER_EVERY = 10
 # As `cat -n` and `nl` write them.
 _PADDED = re.compile(r"(?=[ \d]{6}\t) *+(\d++)\t")
 # Forms that only read tools write.
-_OF_ANY_READ_TOOL = re.compile(r"(?= *+\d{1,7}→|[ \d]{6}[\t|]|0\d{4}\|) *+(\d++)(?:→|\t|(?<=^0\d{4})\| ?|\|)")
+_OF_ANY_READ_TOOL = re.compile(r"\A(?= *+\d{1,7}→|[ \d]{6}[\t|]|0\d{4}\|) *+(\d++)(?:→|\t|(?<=^0\d{4})\| ?|\|)")
 # Forms that a file may have too, each with the tool that is known to write it.
 _OF_ONE_TOOL = {
-    "Read": re.compile(r" *+(\d{1,7})[\t→]"),
+    "Read": re.compile(r"\A *+(\d{1,7})[\t→]"),
     "view": re.compile(r"(\d{1,7})\.(?: |\Z)"),
 }
 _IN_CONTENT_TAG = re.compile(r"(\d{1,7}):(?: |\Z)")
 _SHOWING = re.compile(r"Showing lines (\d{1,7})-(\d{1,7}) of \d")
-_TRUNCATED = re.compile(r"(?i)\d (?:\w++ )?(?:truncated|omitted)|\[\W*+(?:\w++ )?truncated|truncated \d")
+_TRUNCATED = re.compile(r"(?i)\d (?:\w++ )?(?:truncated|omitted)|\[\W{,5}+(?:\w++ )?truncated|truncated \d")
 
 
 def tool_numbers(lines: Sequence[str], use: Use) -> Numbers:

@@ -23,8 +23,8 @@ _METHOD = re.compile(r"\s{,4}+(?!(?:if|for|while|switch|catch|return|else|await)
 _IMPORT = re.compile(r"(?:from \S++ import|import|use|#include|require) ")
 _NAME_END = re.compile(r"(?<=\w)(?:\(| ?=)")
 _MARKDOWN_HEADING = re.compile(r"(#{1,6}) \S")
-_YAML_KEY = re.compile(r"\s*+(?:- )?[\w\"'/.$<][^:#]{,100}+:(?:\s|\Z)")
-_JSON_KEY = re.compile(r"\s*+\"[^\"]{,100}+\"\s*+:")
+_YAML_KEY = re.compile(r"\A\s*+(?:- )?[\w\"'/.$<][^:#]{,100}+:(?:\s|\Z)")
+_JSON_KEY = re.compile(r"\A\s*+\"[^\"]{,100}+\"\s*+:")
 
 
 def outline(lines: Sequence[str], path: str) -> list[Entry]:

@@ -78,7 +78,7 @@ RULES = (
         rf"Collecting [\w.\[\],-]++(?:[<>=!~]\S*+)?(?: \(from .++)?| *+(?:Downloading|Using cached) \S++ {_SIZE}"
         r"| *+[━╸╺ ]{20,60}+[\d.]++/[\d.]++ [kMG]?B.*+|Requirement already satisfied: \S++ in \S++ \(from .++",
     ),
-    _progress("cargo's", r" {2,4}+(?:Compiling|Checking|Downloaded) [\w-]++ v\d\S*+(?: \(\S++\))?"),
+    _progress("cargo's", r" {2,4}+(?:Compiling|Checking|Downloaded) [\w-]++ v\d\S*+(?: \([^)\n]++\))?"),
     _progress(
         "apt's",
         r"(?:Get|Hit):\d++ \w++:.++|Selecting previously unselected package \S++|Preparing to unpack \S++ \.\.\."
@@ -108,12 +108,11 @@ def without_redraws(line: str) -> str:
     if "\r" not in line[:-1]:
         return line
     *earlier, last = [state for state in line.split("\r") if state.strip()] or [line]
-    kept = [state for state in earlier if not (_is_progress(state) and _is_progress(last, is_last=True))]
+    kept = [state for state in earlier if not _is_progress(state)]
     return "\r".join([*kept, last]) if len(kept) < len(earlier) else line
 
 
-def _is_progress(state: str, *, is_last: bool = False) -> bool:
-    state = state.replace("done", "") if is_last else state
+def _is_progress(state: str) -> bool:
     return bool(_BAR.fullmatch(state)) or any(rule.is_progress and rule.unit.fullmatch(state) for rule in RULES)
 
 

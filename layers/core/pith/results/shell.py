@@ -37,7 +37,8 @@ _EDITS = re.compile(r"\bapply_?patch\b")
 _NUMBERS_LINES = re.compile(r"\b(?:nl|cat -n)\s")
 # A command that prints one run of a file's lines and nothing else.
 _PLAIN_READ = re.compile(
-    r"(?:\w*sh -l?c )?(?:cd \S++ && )?(?:cat|head(?: -n? ?\d++)?|tail -n ?\+(\d{1,7})|sed -n ['\"]?(\d{1,7}),[\d$]++p['\"]?)"
+    r"(?:\w*sh -l?c )?(?:cd \S++ && )?"
+    r"(?:cat|head(?: -n? ?\d++)?|tail -n ?\+(\d{1,7})|sed -n ['\"]?(\d{1,7}),[\d$]++p['\"]?)"
     r" ['\"]?([^\s|;&*?<>'\"-][^\s|;&*?<>'\"]*+)['\"]?(?: \| head(?: -n? ?\d++)?)?"
 )
 

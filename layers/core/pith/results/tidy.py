@@ -1,6 +1,9 @@
 """Shortens one tool result before it is first sent. Text of an unknown kind loses no line."""
 
+import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
 
 from pith.results import layout
 from pith.results.calls import Use, read_call
@@ -37,10 +40,28 @@ def tidy(
     `repeats` names the lines that the context already shows. With no way to `recall`, nothing changes.
     """
     use = read_call(tool, arguments)
-    use = use._replace(kind=result_kind(text, use.kind))
-    if not recall or use.kind in ("recall", "instructions") or is_too_large(text):
+    if not recall or result_kind(text, use.kind) in ("recall", "instructions") or is_too_large(text):
         return Shortened(text)
-    writer = _Writer(text, recall)
+    if wrapper := _wrapper(text):
+        # The original is one line, so a marker in it can name no range of lines.
+        inner = _shortest(_Writer(wrapper["output"], short_id(text), recall, has_ranges=False), use, (), thin_numbers)
+        sent = json.dumps(wrapper | {"output": inner.text}, ensure_ascii=False, separators=(",", ":"))
+        return Shortened(text) if inner.text == wrapper["output"] else Shortened(sent, (Gap(1, 2),))
+    return _shortest(_Writer(text, short_id(text), recall), use, repeats, thin_numbers)
+
+
+def _wrapper(text: str) -> dict[str, Any] | None:
+    """Read a result in which the agent has wrapped a command's output and exit code in one line of JSON."""
+    if text.startswith("{") and '"exit_code"' in text and "\n" not in text.rstrip():
+        with suppress(ValueError, RecursionError):
+            wrapper: dict[str, Any] = json.loads(text)
+            return wrapper if isinstance(wrapper.get("output"), str) else None
+    return None
+
+
+def _shortest(writer: "_Writer", use: Use, repeats: Sequence[Gap], thin_numbers: bool) -> Shortened:
+    text = writer.text
+    use = use._replace(kind=result_kind(text, use.kind))
     lines = raw = text.split("\n")
     gaps, remark = writer.worth_a_marker(repeats), ""
     if use.kind in ("output", "page"):
@@ -58,8 +79,9 @@ def tidy(
 class _Writer:
     """Writes the forms in which one result could be sent."""
 
-    def __init__(self, text: str, recall: Recall) -> None:
-        self._raw, self._id, self._recall = text.split("\n"), short_id(text), recall
+    def __init__(self, text: str, original_id: str, recall: Recall, *, has_ranges: bool = True) -> None:
+        self.text, self._raw = text, text.split("\n")
+        self._id, self._recall, self._has_ranges = original_id, recall, has_ranges
         self._fixed = {line for first, last in instruction_lines(text) for line in range(first, last + 1)}
 
     def worth_a_marker(self, gaps: Sequence[Gap]) -> list[Gap]:
@@ -92,7 +114,7 @@ class _Writer:
                 yield Shortened(self.write(lines, (), remark).text, (Gap(1, len(self._raw), remark),))
 
     def _marker(self, gap: Gap) -> str:
-        return marker(gap.what, self._id, self._recall, (gap.start, gap.end))
+        return marker(gap.what, self._id, self._recall, (gap.start, gap.end) if self._has_ranges else None)
 
 
 def _together(known: list[Gap], repeats: list[Gap]) -> list[Gap]:
