@@ -115,6 +115,17 @@ def test_a_fold_pays_again_for_all_that_follows_it_and_then_holds():
     assert counts(found)[:2] == ([900, 3930, 1620, 1680], 900 + 930 + 1620)
 
 
+@pytest.mark.parametrize(("later", "kept"), [(2, 930), (12, 0)])
+def test_a_fold_beyond_the_reach_of_the_breakpoints_loses_all_the_messages(later, kept):
+    rest = (message for _ in range(later) for message in (answer(30), user(30)))
+    made = of(user(900), answer(30), result(3000), *rest, answer(30), model="claude-sonnet-4-5")
+    requests = read_requests(made, DEFAULTS)
+    steps = [one.step for one in requests.items]
+    old = steps[1].parent
+    edits = ResultEdits(dict.fromkeys(steps, ()) | {steps[-1]: [ResultEdit(old, old.message.results[0], text(60))]})
+    assert token_facts(requests, RAW, edits)[-1].shared == kept
+
+
 def test_recorded_usage_gives_the_size_and_the_bill():
     first, second = {"input": 20_900, "written": 20_900, "output": 5000}, {"input": 23_240, "cached": 20_900}
     made = of(user(900), answer(210, BLOCK, **first), user(30), answer(60, **second), user(30), answer(60))
@@ -159,6 +170,45 @@ def test_messages_that_the_agent_dropped_save_nothing_from_then_on():
     made = of(*start, user(300), answer(60, input=400), user(30), answer(60, input=490, cached=400))
     assert billed(made, SHORTER).contexts == [900, 1560, 400, 490]
     assert "oldest messages count as dropped" in warnings(made)
+
+
+def report_on(made):
+    report = replay([Transcript("f", "messages", [made], [])], [replace(SHORTER, usage={})], DEFAULTS)
+    arms = report["sessions"][0]["arms"]
+    return arms["raw"]["contextPerStep"], arms["shorter"]["contextPerStep"], " ".join(report["warnings"])
+
+
+def test_thinking_that_was_already_shortened_is_not_subtracted_again():
+    made = of(
+        user(900),
+        answer(30, BLOCK, input=900),
+        user(30),
+        answer(30, BLOCK, input=2000),
+        user(30),
+        answer(0, input=3100),
+    )
+    half = Arm("shorter", {BLOCK: text(1050)})
+    arms = replay([Transcript("f", "messages", [made], [])], [half], DEFAULTS)["sessions"][0]["arms"]
+    assert arms["raw"]["contextPerStep"] == [900, 3060, 5220]
+    assert arms["shorter"]["contextPerStep"] == [900, 2010, 3120]
+
+
+def test_a_recall_shows_that_a_session_ran_through_pith():
+    made = of(user(900), answer(30, BLOCK, input=900), result(30), answer(0, input=1380))
+    made.steps[1].message.blocks.append(Block("tool_call", "pith_recall", tool=ToolCall("c", "pith_recall")))
+    raw, shorter, said = report_on(made)
+    assert (raw, shorter, "ran through Pith" in said) == ([900, 3060], [900, 1380], True)
+
+
+def test_nothing_is_saved_where_the_usage_is_far_below_the_file_for_an_unknown_reason():
+    made = of(user(9000), answer(30, BLOCK, input=9000), result(30_000), answer(0, input=12_000))
+    raw, shorter, said = report_on(made)
+    assert (raw, shorter, "no further saving is counted" in said) == ([9000, 12_000], raw, True)
+
+
+def test_a_providers_compaction_is_billed_and_is_no_part_of_the_context():
+    found = billed(of(user(900), answer(30, input=900, output=30, compaction={"input": 5000, "output": 70})))
+    assert counts(found)[:4] == ([900], 0, 5900, 100)
 
 
 def test_usage_that_shows_no_cache_is_not_priced_as_all_misses():

@@ -113,7 +113,7 @@ def test_prices_cache_rules_and_window_are_the_models(pith, session):
 
 @pytest.fixture
 def tool_session(tmp_path):
-    def write(**answer):
+    def write(model="claude-sonnet-4-5", **answer):
         messages = [{"role": "user", "content": "Fix the build."}]
         for step in range(40):
             call = {
@@ -123,7 +123,7 @@ def tool_session(tmp_path):
             words = random.Random(step).choices(["disk", "net", "queue", "lock", "\n", "cache", "thread"], k=900)
             messages.append({"role": "assistant", "content": "", "tool_calls": [call], **answer})
             messages.append({"role": "tool", "tool_call_id": f"c{step}", "content": " ".join(words) + "\x1b[0m" * 40})
-        (tmp_path / "t.json").write_text(json.dumps({"model": "claude-sonnet-4-5", "messages": messages}))
+        (tmp_path / "t.json").write_text(json.dumps({"model": model, "messages": messages}))
         return tmp_path / "t.json"
 
     return write
@@ -140,8 +140,39 @@ def test_tool_results_are_tidied_and_folded_beside_the_strategy(pith, tool_sessi
     assert "distill + fold saves $" in pith("replay", tool_session(), "--results", "fold").out
 
 
-def test_fold_acts_as_tidy_where_signatures_cover_the_history(pith, tool_session):
-    signed = tool_session(thinking_blocks=[{"type": "thinking", "thinking": "Hm.", "signature": "EqQB" * 60}])
+def test_by_default_thinking_waits_for_a_fold_where_the_output_is_cached(pith, tool_session, draft):
+    def contexts(file, *strategy):
+        report = json.loads(pith("replay", file, "--json", "--results", "fold", *strategy).out)
+        return list(report["sessions"][0]["arms"].values())[-1]["contextPerStep"]
+
+    cached = tool_session("deepseek-v4-pro", reasoning_content=draft)
+    waiting, at_once, never = (
+        contexts(cached, "--window", "30000", *flag) for flag in ([], ["--strategy=distill"], ["--strategy=off"])
+    )
+    assert at_once[2] < waiting[2] == never[2]
+    assert at_once[-1] <= waiting[-1] < never[-1]
+    uncached = tool_session(reasoning_content=draft)
+    assert contexts(uncached) == contexts(uncached, "--strategy=distill")
+
+
+def test_a_session_that_the_ledger_knows_is_replayed_as_it_was_without_pith(pith, api, tmp_path):
+    messages = [{"role": "user", "content": "Go."}]
+    for size in (1000, 1700):
+        answer = {"role": "assistant", "content": "Yes.", "usage": {"prompt_tokens": size}}
+        messages += [answer, {"role": "user", "content": "x" * 6000}]
+    (tmp_path / "s.json").write_text(json.dumps({"id": "s1", "messages": messages}))
+    assert arms(pith("replay", tmp_path / "s.json", "--json"))["raw"]["peak"] == 1700
+    told = {"code": "request", "id": "1", "sessionId": "s1", "providerUsage": {"input": 1700}}
+    api.ok("POST", "/v1/events", {"events": [told | {"tokens": {"resultsRemoved": 200}}]})
+    result = pith("replay", tmp_path / "s.json", "--json")
+    assert arms(result)["raw"]["peak"] == pytest.approx(1900, abs=5)
+    assert "ran through Pith" in result.err
+
+
+def test_fold_acts_as_tidy_where_the_model_binds_its_history(pith, tool_session):
+    signed = tool_session(
+        "claude-opus-5-6", thinking_blocks=[{"type": "thinking", "thinking": "Hm.", "signature": "EqQB" * 60}]
+    )
     fold, tidy = (pith("replay", signed, "--json", "--results", mode) for mode in ("fold", "tidy"))
     assert arms(fold) == arms(tidy)
     assert "fold acts as tidy" in fold.err

@@ -21,6 +21,30 @@ def test_thinking_and_its_signature(read):
     assert (transcript.format, thinking(transcript.sessions[0])) == ("pi", [Thinking("plan", True), Thinking("plan")])
 
 
+def test_a_compaction_of_version_1_keeps_the_messages_from_its_index(read, requests):
+    def said(role, text):
+        return {"type": "message", "message": {"role": role, "content": text}}
+
+    before = [HEADER, said("user", "old"), said("assistant", "A"), {"type": "model_change"}, said("user", "kept")]
+    compaction = {"type": "compaction", "summary": "summary", "firstKeptEntryIndex": 3}
+    (session,) = read(*before, compaction, said("assistant", "B")).sessions
+    assert requests(session) == [["old"], ["summary", "kept"]]
+
+
+def test_a_request_that_failed_is_no_step(read, requests):
+    usage = {"input": 5, "cacheWrite": 9, "cacheWrite1h": 4, "output": 1}
+    (session,) = read(
+        HEADER,
+        entry("1", None, "user", "U"),
+        entry("2", "1", "assistant", [], stopReason="error", usage={"input": 0}),
+        entry("3", "2", "assistant", "Half an ans", stopReason="error", usage={"input": 0}),
+        entry("4", "3", "assistant", [], stopReason="aborted"),
+        entry("5", "4", "assistant", "A", usage=usage),
+    ).sessions
+    assert ["".join(one) for one in requests(session)] == ["U"]
+    assert session.steps[0].message.usage.written_hour == 4
+
+
 def test_requests_follow_branches_and_compaction(read, requests):
     (session,) = read(
         HEADER,

@@ -47,10 +47,10 @@ def test_it_tells_drop_from_raw_and_distill(trial, provider, pith, tmp_path):
 def test_the_agent_recalls_from_the_store_of_its_run(trial, provider):
     def script(messages):
         if step(messages) == 0:
-            return answer("seq -f 'copied file %g to the cache' 46000 49000")
+            return answer("seq -f 'tests/test_a.py::test_file_%g PASSED' 46000 49000")
         if step(messages) == 1:
             marker = re.search(r"pith recall ([0-9a-f]{12})", messages[-1]["content"])[1]
-            return answer(f"pith recall {marker} --grep 'file 48213' | grep -o 48213 | head -1 > answer")
+            return answer(f"pith recall {marker} --grep 'file_48213' | grep -o 48213 | head -1 > answer")
         return answer(thinking="Let me check it again. " * 20)
 
     provider.script = script

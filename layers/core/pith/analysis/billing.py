@@ -11,7 +11,7 @@ from typing import NamedTuple
 from pith.analysis.recorded import Request, Requests, Size, starts_turn
 from pith.analysis.terms import ReplayTerms
 from pith.analysis.tool_results import ResultEdit, ResultEdits
-from pith.billing.model import compare, estimate_usage
+from pith.billing.model import compare, estimate_usage, resized
 from pith.billing.tokens import tokens
 from pith.conversation.model import Block
 from pith.schema.providers import Provider
@@ -66,18 +66,23 @@ def bill(session: Session, requests: Requests, facts: Sequence[TokenFacts], arm:
     shows_cache = requests.shows_cache
     for request, one in zip(requests.items, facts, strict=True):
         step, rules = request.step, terms.rules_of(request.step)
-        unshortened = _unshortened(request, one, rules, sum(requests.sizes[step.message]), shows_cache)
+        unshortened = _unshortened(request, one, rules, requests, shows_cache)
         usage = compare(unshortened, one, rules, dry_run=True).shortened
         # An estimate can pass the model's window, but a real request cannot, and so never pays a higher tier for that.
         size = usage.input if request.usage else min(usage.input, terms.window_of(step))
         prices, evicted = terms.prices_of(step, size), usage.cached * terms.cold
         hit_cost, miss_cost = prices.input_costs(usage)
         result.contexts.append(usage.input)
-        for name, count, cost in (
+        parts = [
             ("hit", usage.cached - evicted, hit_cost * (1 - terms.cold)),
             ("miss", usage.uncached + evicted, miss_cost + evicted * prices.write / 1e6),
             ("output", usage.output, usage.output * prices.output / 1e6),
-        ):
+        ]
+        if extra := usage.compaction:
+            prices = terms.prices_of(step, extra.input)
+            costs = (*prices.input_costs(extra), extra.output * prices.output / 1e6)
+            parts += zip(("hit", "miss", "output"), (extra.cached, extra.uncached, extra.output), costs, strict=True)
+        for name, count, cost in parts:
             result.tokens[name] += count
             result.costs[name] += cost
     # A block that recurs in a session gets its stored verdict, and is paid for once.
@@ -88,15 +93,19 @@ def bill(session: Session, requests: Requests, facts: Sequence[TokenFacts], arm:
     return result
 
 
-def _unshortened(request: Request, facts: TokenFacts, rules: Provider, output: int, shows_cache: bool) -> ProviderUsage:
+def _unshortened(
+    request: Request, facts: TokenFacts, rules: Provider, requests: Requests, shows_cache: bool
+) -> ProviderUsage:
     """Return the recorded usage. What the file leaves out, the cache's part or all of it, is estimated."""
     recorded = request.usage
-    if recorded and shows_cache:
+    if recorded and shows_cache and not requests.is_rebuilt:
         return recorded
-    estimate = estimate_usage(facts, output, rules, dry_run=True)
+    estimate = estimate_usage(facts, sum(requests.sizes[request.step.message]), rules, dry_run=True)
     if not recorded:
         return estimate
     cached = recorded.input * estimate.cached // max(estimate.input, 1)
+    if shows_cache:
+        return resized(recorded, recorded.input, max(cached, recorded.cached), recorded.output)
     return recorded.model_copy(update={"cached": cached, "written": recorded.input - cached})
 
 
@@ -137,7 +146,7 @@ class _Histories:
         end, fixed = request.step.parent, request.fixed
         has_hits = bool(request.usage and request.usage.cached)
         is_warm = has_hits or bool(self._cached)
-        self._apply(edits, end)
+        self._apply(edits, end, request.look_back)
         if has_hits and not self._cached:
             # A history that was copied from another session may well be in the cache. The usage will show.
             copied = [None, *(link for link in _ancestors(end) if link.is_copy)]
@@ -160,13 +169,15 @@ class _Histories:
             cold=request.expired,
         )
 
-    def _apply(self, edits: Sequence[ResultEdit], end: Link | None) -> None:
+    def _apply(self, edits: Sequence[ResultEdit], end: Link | None, look_back: int | None) -> None:
         """Change the results. Whatever follows one that was sent before is no longer in the cache."""
         self._removed.update((one.block, tokens(one.block.text) - tokens(one.text)) for one in edits)
         if moved := next((one.link for one in edits if one.link in self._totals), None):
             self._totals = {None: _Total()}
-            self._cached_shortened = {None, *_ancestors(moved.parent)}
-            self._after_a_fold.update(itertools.takewhile(lambda link: link is not moved, _ancestors(end)))
+            later = list(itertools.takewhile(lambda link: link is not moved, _ancestors(end)))
+            is_out_of_reach = look_back is not None and sum(len(link.message.blocks) for link in later) >= look_back
+            self._cached_shortened = {None, *_ancestors(None if is_out_of_reach else moved.parent)}
+            self._after_a_fold.update(later)
 
     def _reuse(self, end: Link | None, cached: set[Link | None]) -> tuple[Link | None, Link | None]:
         """Cache a history. Return the end of the part that was cached already, and the answer that follows it."""

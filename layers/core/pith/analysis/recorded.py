@@ -30,12 +30,17 @@ class Size(NamedTuple):
 
 
 class Request(NamedTuple):
-    """A step, with the usage that was recorded for it, and the tokens that it carried beside its messages."""
+    """A step, with the usage that was recorded for it, and the tokens that it carried beside its messages.
+
+    `counted` is Pith's own count of its messages.
+    """
 
     step: Link
     usage: ProviderUsage | None
     fixed: int
     expired: bool
+    counted: int = 0
+    look_back: int | None = None
 
 
 @dataclass
@@ -52,6 +57,8 @@ class Requests:
     # Over the steps with usage: their recorded input, and Pith's own count of it.
     recorded_tokens: int = 0
     counted_tokens: int = 0
+    # Whether each usage has been raised to what it would have been without Pith, which the session ran through.
+    is_rebuilt: bool = False
 
     @property
     def shows_cache(self) -> bool:
@@ -68,10 +75,13 @@ def starts_turn(message: Message) -> bool:
     return message.role == "user" and not message.results
 
 
-def read_requests(session: Session, terms: ReplayTerms) -> Requests:
-    """List a session's requests. Where the input fell, the oldest messages are left out from there on."""
+def read_requests(session: Session, terms: ReplayTerms, *, as_written: bool = False) -> Requests:
+    """List a session's requests. Where the input fell, the oldest messages are left out from there on.
+
+    With `as_written`, the usage has no say in what a request held.
+    """
     sizes = {link.message: _size(link.message) for link in session.links}
-    shown = _shown_reads(session.steps, sizes) if terms.uses_recorded_usage else None
+    shown = _shown_reads(session.steps, sizes) if terms.uses_recorded_usage and not as_written else None
     result = Requests([], sizes, shown or _known_reads(session, terms), shown is not None)
     links: dict[Link | None, Link | None] = {None: None}
     totals: dict[Link | None, Size] = {None: Size()}
@@ -82,14 +92,18 @@ def read_requests(session: Session, terms: ReplayTerms) -> Requests:
         return attached
 
     fixed = unseen = terms.system_tokens
-    last_input, last_time = 0, None
+    last_input, last_time, asked = 0, None, 0
     for link in session.links:
         parent = links[link.parent]
         usage = _usage(link) if terms.uses_recorded_usage else None
         if usage:
             if not last_input:
                 fixed = max(0, usage.input - sum(totals[parent]))
-            elif usage.input < last_input and fixed + totals[parent].other > (1 + TOLERANCE) * usage.input:
+            elif (
+                not as_written
+                and usage.input < last_input
+                and fixed + totals[parent].other > (1 + TOLERANCE) * usage.input
+            ):
                 kept, parent = _newest(parent, usage.input - fixed, result), None
                 for one in kept:
                     parent = attach(replace(one, is_step=False, is_copy=True), parent)
@@ -99,11 +113,15 @@ def read_requests(session: Session, terms: ReplayTerms) -> Requests:
             result.counted_tokens += terms.system_tokens + sum(totals[parent])
         links[link] = step = attach(link, parent)
         if link.is_step:
-            lifetime = terms.rules_of(link).cache_seconds
+            asked = 3600 if usage and usage.written_hour else asked
+            rules = terms.rules_of(link)
+            lifetime = max(asked, rules.cache_seconds)
             paused = bool(link.time and last_time and (link.time - last_time).total_seconds() > lifetime)
             # An agent can ask for a cache that lasts longer than the default.
             expired = paused and not (usage and usage.cached > usage.input / 2)
-            result.items.append(Request(step, usage, fixed if usage else unseen, expired))
+            result.items.append(
+                Request(step, usage, fixed if usage else unseen, expired, sum(totals[parent]), rules.look_back)
+            )
             last_time = link.time
     return result
 

@@ -2,14 +2,16 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pydantic.alias_generators import to_camel
 
 from pith.analysis.billing import Arm, Bill, bill, token_facts
 from pith.analysis.recorded import TOLERANCE, Requests, read_requests
+from pith.analysis.shortened import has_recalls, is_far_smaller, shows_cuts, without_pith
 from pith.analysis.terms import ASSUMED_MODEL, ReplayTerms
 from pith.analysis.tool_results import ResultEdits, RunChain, plan_results
 from pith.conversation.model import Message
@@ -17,6 +19,11 @@ from pith.transcripts import Link, Session, Transcript
 
 RAW = "raw"
 DROP = "drop"
+_REBUILT = "the session ran through Pith, so raw is an estimate of it without Pith. pith stats has what was measured"
+_CUT_ALREADY = (
+    "the recorded usage is under half of what the file holds, so Pith or the agent had already shortened it, and no "
+    "further saving is counted. To replay the file's text, add --no-recorded-usage"
+)
 
 
 def replay(
@@ -25,20 +32,29 @@ def replay(
     terms: ReplayTerms,
     results: str = "off",
     run_chain: RunChain | None = None,
+    through_pith: Collection[str] = (),
 ) -> dict[str, Any]:
     """Compare each strategy with two bounds: `raw` sends everything back, and `drop` no unsigned thinking.
 
-    Under each strategy, and not under the bounds, tool results are sent as `results` says.
+    Under each strategy, and not under the bounds, tool results are sent as `results` says. `through_pith` has the
+    ids of sessions that Pith is known to have shortened.
     """
     sessions = [session for transcript in transcripts for session in transcript.sessions]
     bounds = [Arm(RAW), Arm(DROP, {block.text: "" for session in sessions for block in session.thinking})]
     rows, warnings = [], []
     for transcript in transcripts:
         findings: Counter[str] = Counter()
-        read = [read_requests(session, terms) for session in transcript.sessions]
-        for session, requests in zip(transcript.sessions, read, strict=True):
-            edits = None if results == "off" else plan_results(session, requests, results, terms, run_chain)
+        read = []
+        for session in transcript.sessions:
+            plan = partial(plan_results, session, mode=results, terms=terms, run_chain=run_chain)
+            # A subagent's requests have the id of its parent.
+            is_known = session.id.partition("/")[0] in through_pith or has_recalls(session)
+            requests, edits = _read(session, strategies, terms, plan if results != "off" else lambda _: None, is_known)
+            read.append(requests)
             arms = [*((arm, None) for arm in bounds), *((arm, edits) for arm in strategies)]
+            if is_far_smaller(requests):
+                arms = [(Arm(arm.name), None) for arm, _ in arms]
+                findings[_CUT_ALREADY] += 1
             figures = _session(session, requests, arms, terms)
             rows.append({"file": transcript.file, "format": transcript.format, **figures})
             findings.update(_findings(session, requests, terms, bool(edits and edits.is_bound and results == "fold")))
@@ -61,8 +77,32 @@ def replay(
     }
 
 
+def _read(
+    session: Session,
+    strategies: Sequence[Arm],
+    terms: ReplayTerms,
+    plan: Callable[[Requests], ResultEdits | None],
+    ran_through_pith: bool,
+) -> tuple[Requests, ResultEdits | None]:
+    """Read a session's requests as they were without Pith, and plan its tool results."""
+    requests = read_requests(session, terms)
+    if not (ran_through_pith and requests.recorded_tokens):
+        edits = plan(requests)
+        # What looks like dropped messages may have been a fold.
+        probe = read_requests(session, terms, as_written=True) if requests.truncations else requests
+        cuts = plan(probe) if requests.truncations else edits
+        # Thinking may have been shortened at once, or only at a fold.
+        arms = (replace(arm, waits_for_fold=waits) for arm in strategies for waits in {False, bool(cuts)})
+        if not (probe.recorded_tokens and any(shows_cuts(probe, token_facts(probe, arm, cuts)) for arm in arms)):
+            return requests, edits
+    requests = without_pith(read_requests(session, terms, as_written=True))
+    return requests, plan(requests)
+
+
 def _findings(session: Session, requests: Requests, terms: ReplayTerms, is_bound: bool) -> Iterator[str]:
     """Say what the user should know before trusting a session's figures."""
+    if requests.is_rebuilt:
+        yield _REBUILT
     if requests.reads != "all" and session.shortenable:
         source = "the recorded usage shows that" if requests.reads_is_recorded else "on this provider,"
         if requests.reads == "none":
@@ -141,7 +181,7 @@ def _session(
         "id": session.id,
         "terms": own_terms,
         "steps": len(requests.items),
-        "recordedSteps": sum(bool(one.usage) for one in requests.items),
+        "recordedSteps": 0 if requests.is_rebuilt else sum(bool(one.usage) for one in requests.items),
         "thinkingSentBack": requests.reads,
         "blocks": len(session.thinking),
         "signedBlocks": len(session.signed),

@@ -1,7 +1,8 @@
 """pith replay"""
 
 import math
-from contextlib import nullcontext
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
 
@@ -16,7 +17,7 @@ from pith.base.errors import PithError
 from pith.billing.prices import PriceOverrides, dollars
 from pith.cli.common import AsJson, print_table
 from pith.cli.transcripts import Files, finish, outcomes
-from pith.client import command_client
+from pith.client import Client, command_client
 from pith.settings.catalogue import parse_strategy
 
 _SAMPLED_STEPS = 10
@@ -102,9 +103,11 @@ def replay(
         names = ["off"]
     source = read_files(files)
     tried = [try_strategy(name, source) for name in names]
-    with command_client() if results.startswith("chain:") else nullcontext() as client:
-        run_chain = partial(try_chain, client, results, source.warnings) if client else None
-        report = replaying.replay(source.transcripts, [arm for arm, _ in tried], terms, results, run_chain)
+    # Like the proxy, it shortens thinking at once only where the user has chosen a strategy.
+    arms = [replace(arm, waits_for_fold=results == "fold" and not strategy) for arm, _ in tried]
+    with command_client() as client:
+        run_chain = partial(try_chain, client, results, source.warnings) if results.startswith("chain:") else None
+        report = replaying.replay(source.transcripts, arms, terms, results, run_chain, _shortened_sessions(client))
     source.warnings += report["warnings"]
     for arm, statuses in tried:
         report["total"]["arms"][arm.name]["statuses"] = statuses
@@ -114,6 +117,15 @@ def replay(
                 _print_steps(session, results, every=steps)
         _print_total(report)
     finish(source, report if as_json else None)
+
+
+def _shortened_sessions(client: Client) -> set[str]:
+    """Find the sessions in which the ledger shows that Pith removed something."""
+    with suppress(PithError):
+        spent = [one for one in client.items("/v1/sessions") if one.get("money")]
+        shortened = (one for one in spent if one["money"]["thinkingRemoved"] or one["money"]["resultsRemoved"])
+        return {one.get("name") or one["sessionId"] for one in shortened}
+    return set()
 
 
 def _label(arm: str, results: str) -> str:

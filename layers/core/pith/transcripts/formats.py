@@ -85,6 +85,9 @@ def read_transcript(data: bytes, file: str) -> Transcript:
     sessions = [
         session for session in sessions if any(block.text for link in session.links for block in link.message.blocks)
     ]
+    for link in (link for session in sessions for link in session.steps):
+        # A request that left neither an answer nor usage has failed.
+        link.is_step = bool(link.message.usage) or any(block.text or block.signatures for block in link.message.blocks)
     transcript = Transcript(file, name, sessions, warnings)
     if not _has_thinking(sessions):
         warnings.append(f"{file}: read as {name}, and holds no thinking text")

@@ -1,6 +1,6 @@
 """Reads pi's session files: a tree of entries, or a list in version 1."""
 
-from pith.conversation.fields import Fields, fields, objects, string
+from pith.conversation.fields import Fields, fields, integer, objects, string
 from pith.transcripts import wire
 from pith.transcripts.session import Link, Session
 
@@ -16,15 +16,15 @@ def matches(records: list[Fields]) -> bool:
 def read(records: list[Fields], name: str) -> list[Session]:
     sessions: list[Session] = []
     heads: dict[str, Link | None] = {}
-    # The number of links before each entry, to find the messages that a compaction kept.
-    counts: dict[str, int] = {}
+    # The number of links before each entry, by its id and its place, to find the messages that a compaction kept.
+    counts: dict[str | int, int] = {}
     written: dict[str, Fields] = {}
-    for record in records:
+    for place, record in enumerate(records):
         kind, entry_id = record.get("type"), string(record.get("id"))
         if kind == "session" or not sessions:
             is_fork = bool(record.get("parentSession") or record.get("branchedFrom"))
             sessions.append(Session(entry_id if kind == "session" and entry_id else name, is_fork=is_fork))
-            heads, counts, written = {}, {}, {}
+            heads, counts, written, start = {}, {}, {}, place
         if entry_id and written.get(entry_id) == record:
             continue
         written[entry_id] = record
@@ -32,9 +32,10 @@ def read(records: list[Fields], name: str) -> list[Session]:
         if record.get("parentId", "") is None:
             session.head = None
         session.head = heads.get(string(record.get("parentId")), session.head)
-        counts[entry_id] = len(session.links)
+        counts[entry_id] = counts[place - start] = len(session.links)
         if kind == "compaction":
-            first = counts.get(string(record.get("firstKeptEntryId")) or entry_id, len(session.links))
+            kept_from = string(record.get("firstKeptEntryId")) or integer(record.get("firstKeptEntryIndex", -1))
+            first = counts.get(kept_from, len(session.links))
             recent = {link.message for link in session.links[first:] if not link.is_copy}
             kept = [link for link in session.history() if link.message in recent]
             session.splice(None, wire.said("user", record.get("summary")), kept).ids = (entry_id,)
@@ -54,8 +55,13 @@ def _add(session: Session, stored: Fields, entry_id: str, time: object) -> None:
         session.add(wire.tool_result(stored.get("toolCallId"), content), ids=ids)
     elif role == "assistant":
         message = wire.said(role, [_part(part, model) for part in objects(content)] or content)
+        counts, ending = fields(stored.get("usage")), stored.get("stopReason")
+        usage = wire.usage(counts, "input cacheRead cacheWrite output")
+        if ending == "error" and not usage:
+            return
         answer = session.add(message, model, ids=ids, time=time, provider=string(stored.get("provider")))
-        answer.message.usage = wire.usage(stored.get("usage"), "input cacheRead cacheWrite output")
+        hour = max(0, min(integer(counts.get("cacheWrite1h")), usage.written)) if usage else 0
+        answer.message.usage = usage and usage.model_copy(update={"written_hour": hour})
     elif not stored.get("excludeFromContext"):
         session.add(wire.said("user", content or [stored.get("command"), stored.get("output")]), ids=ids)
 
