@@ -115,9 +115,9 @@ def test_a_tool_result_is_folded_and_recalled():
 
 def test_a_block_of_thinking_is_sent_with_no_field_that_an_older_service_refuses():
     bodies = []
-    transport = httpx.MockTransport(lambda request: bodies.append(json.loads(request.content)) or httpx.Response(503))
+    transport = httpx.MockTransport(lambda request: bodies.append(request.content) or httpx.Response(200, json={}))
     Client("https://pith.test", transport=transport).rewrite("text")
-    assert set(bodies[0]) == {"sessionId", "text", "dryRun", "deadlineMs"}
+    assert set(json.loads(bodies[-1])) == {"sessionId", "text", "dryRun", "deadlineMs"}
 
 
 def test_recall_in_a_shell_loads_nothing_that_it_does_not_use(draft):

@@ -13,6 +13,7 @@ import { Notices } from "./lib/notices.js";
 import { Originals } from "./lib/originals.js";
 import { thinkingRecallTool } from "./lib/recall.js";
 import { Results } from "./lib/results.js";
+import { Secrets } from "./lib/secrets.js";
 import { Service } from "./lib/service.js";
 import { Routes } from "./lib/signatures.js";
 import { rewriteStream } from "./lib/stream.js";
@@ -31,8 +32,9 @@ export function apply(ctx, given) {
   const config = loadConfig(ctx, given, notices);
   const service = new Service(config, notices);
   const model = new Model(ctx, config, service);
+  const secrets = new Secrets(config);
   /** @type {Plugin} */
-  const plugin = { ctx, config, notices, service, model, tools: new AgentTools(ctx, notices) };
+  const plugin = { ctx, config, notices, service, secrets, model, tools: new AgentTools(ctx, notices) };
   const originals = new Originals(plugin);
   const tidyLog = new TidyLog(plugin);
   const results = new Results(plugin, tidyLog, (session) => config.rewrite && !originals.areSentFor(session));

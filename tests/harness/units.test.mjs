@@ -16,6 +16,7 @@ import { digest } from "../../plugins/dsh/lib/ids.js";
 import { Model } from "../../plugins/dsh/lib/model.js";
 import { Notices, printable, say } from "../../plugins/dsh/lib/notices.js";
 import { Results } from "../../plugins/dsh/lib/results.js";
+import { Secrets } from "../../plugins/dsh/lib/secrets.js";
 import { Service } from "../../plugins/dsh/lib/service.js";
 import { isSigned, Routes } from "../../plugins/dsh/lib/signatures.js";
 import { tokenFacts } from "../../plugins/dsh/lib/usage.js";
@@ -213,6 +214,7 @@ async function tidying(t) {
     config,
     notices,
     service: new Service(config, notices),
+    secrets: new Secrets(config),
     tools: { has: () => false, offer() {} },
   };
   const results = new Results(plugin, { add() {} }, () => true);

@@ -47,7 +47,9 @@ def test_clients_ask_for_the_longer_deadline_and_wait_it_out(monkeypatch):
     seen = []
 
     def note(request):
-        seen.append((json.loads(request.content)["deadlineMs"], request.extensions["timeout"]["read"]))
+        if request.method == "GET":
+            return httpx.Response(200, json={})
+        seen.append((json.loads(request.content)["deadlineMs"], round(request.extensions["timeout"]["read"])))
         return httpx.Response(503)
 
     monkeypatch.setenv("PITH_DEADLINE_MS", "120000")

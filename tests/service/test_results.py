@@ -14,7 +14,7 @@ REPEAT = [{"start": 1, "end": 301, "where": "the result above"}]
 
 def send(api, text=LOG, session="s1", **fields):
     usual = {"kind": "tool_result", "tool": "bash", "callId": "c1", "recall": "tool", "strategy": "tidy"}
-    given = usual | {"arguments": {"command": "pytest -v --token=hunter2"}} | fields
+    given = usual | {"arguments": {"command": "pytest -v -k hunter2"}} | fields
     return api.rewrite(text, session, **{name: value for name, value in given.items() if value is not None})
 
 

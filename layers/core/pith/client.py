@@ -1,11 +1,11 @@
 """pith.Client calls the service from Python, over HTTPS or in this process."""
 
 import ipaddress
-import threading
+import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
-from functools import cache, partial
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 from urllib.parse import quote
@@ -13,13 +13,15 @@ from urllib.parse import quote
 import httpx
 from pydantic import ValidationError
 
-from pith.api.http import from_reply, to_event
+from pith.api.transports import UNLIMITED, InProcess, ServerOrInProcess, is_token
+from pith.archive.secrets import holds_secret
 from pith.base.deadline import DEFAULT_DEADLINE_MS, LONGEST_DEADLINE_MS, Deadline
 from pith.base.environment import Environment
 from pith.base.errors import PithError
 from pith.base.home import running_server, stored_token
 from pith.base.ids import block_id, check_size, safe_id
 from pith.base.model import Record, dump_json, load_json
+from pith.schema.reasons import REASONS
 from pith.schema.recall import Recalled
 from pith.schema.wire import Original, Rewrite, SelfTest
 
@@ -28,7 +30,8 @@ R = TypeVar("R", bound=Record)
 # The gateway gives up after 30 s.
 _TIMEOUT_SECONDS = 32.0
 _TRAVEL_SECONDS = 5.0
-_UNLIMITED = httpx.Limits(max_connections=None)
+# For how long the service's secretPatterns are relied on.
+_PATTERNS_SECONDS = 5.0
 
 
 class Client:
@@ -44,18 +47,19 @@ class Client:
         environment = Environment.load()
         self.url = url or environment.url
         self.deadline_ms = environment.deadline_ms
+        self._patterns: tuple[float, list[str]] = (0.0, [])
         token = token or environment.token
         local = _check_url(self.url) if self.url else False
         if local and not token:
             token = stored_token(environment.home)
-        if token and not _is_token(token):
+        if token and not is_token(token):
             raise PithError("bad-token", "PITH_TOKEN: must be printable ASCII; copy it again")
         self._http = httpx.Client(
             base_url=self.url or "http://localhost",
             headers={"content-type": "application/json"} | ({"authorization": f"Bearer {token}"} if token else {}),
-            transport=transport or (None if self.url else _InProcess(environment)),
+            transport=transport or (None if self.url else InProcess(environment)),
             trust_env=not local,
-            limits=_UNLIMITED,
+            limits=UNLIMITED,
         )
 
     def rewrite(
@@ -83,6 +87,7 @@ class Client:
         This never raises: whatever fails, the reply's `text` is the original, and `reason` and `detail` say why.
         Without `session_id`, the call is a session of its own. `tool` and the arguments after it are for a tool
         result, and mean what the fields of POST /v1/rewrite do. PITH_DEADLINE_MS replaces the default `deadline_ms`.
+        Text that holds a secret is not sent to a service at a URL, which learns only its hash and size.
         """
         deadline_ms = self.deadline_ms if deadline_ms == DEFAULT_DEADLINE_MS else deadline_ms
         body = {
@@ -107,12 +112,23 @@ class Client:
         try:
             check_size(text)
             seconds = min(max(deadline_ms, 0), LONGEST_DEADLINE_MS) / 1000 + _TRAVEL_SECONDS
-            reply = _parse(Rewrite, self.request("POST", "/v1/rewrite", body=_given(body), timeout=seconds))
+            deadline = Deadline(seconds)
+            if self._must_hold_back(f"{text}\n{sent or ''}\n{repeats or ''}", tool, arguments, seconds):
+                event = {name: body[name] for name in ("sessionId", "kind", "tool", "index", "strategy")}
+                event |= {"code": "secret", "blockId": block_id(text), "chars": len(text), "dryRun": dry_run or None}
+                with suppress(PithError):
+                    self.request(
+                        "POST", "/v1/events", body={"events": [_given(event)]}, timeout=round(deadline.left, 1)
+                    )
+                raise PithError("secret", REASONS["secret"])
+            reply = _parse(
+                Rewrite, self.request("POST", "/v1/rewrite", body=_given(body), timeout=round(deadline.left, 1))
+            )
             if reply.block_id != block_id(text) or not (reply.text.strip() or reply.status != "replaced"):
                 raise PithError("bad-reply", "the service's reply is not about this text", 502)
         except PithError as error:
             return Rewrite(
-                status="failed",
+                status="skipped" if error.code == "secret" else "failed",
                 text=text,
                 reason=error.code,
                 detail=error.message,
@@ -134,6 +150,8 @@ class Client:
     ) -> SelfTest:
         """Show what live traffic would do with `text`, or with a sample, and archive nothing."""
         check_size(text or "")
+        if text and self._must_hold_back(text):
+            raise PithError("secret", f"text: {REASONS['secret']} Try another")
         session_id = session_id and safe_id(session_id)
         body = {"text": text, "sessionId": session_id, "strategy": strategy, "agentPreset": agent_preset}
         fields, seconds = _given(body) | {"deadlineMs": self.deadline_ms}, self.deadline_ms / 1000 + _TRAVEL_SECONDS
@@ -193,7 +211,10 @@ class Client:
         except (httpx.HTTPError, RuntimeError) as error:
             message = f"{where} cannot be reached ({error}); check PITH_URL, and that the service runs"
             raise PithError("unreachable", message, 503) from None
-        return _read(response, where)
+        reply = _read(response, where)
+        if isinstance(patterns := reply.get("secretPatterns"), list):
+            self._patterns = time.monotonic() + _PATTERNS_SECONDS, patterns
+        return reply
 
     def items(self, path: str, *, query: Mapping[str, str | int | None] | None = None) -> Iterator[dict[str, Any]]:
         """Yield the items of a paged list, fetching pages as they are needed."""
@@ -203,6 +224,16 @@ class Client:
             yield from found["items"]
             if not (cursor := found.get("next")):
                 return
+
+    def _must_hold_back(
+        self, text: str, tool: str | None = None, arguments: Any = None, timeout: float = _TIMEOUT_SECONDS
+    ) -> bool:
+        """Check for a secret before a text goes to a URL. Raises PithError if the user's patterns cannot be read."""
+        if not self.url:
+            return False
+        if time.monotonic() >= self._patterns[0]:
+            self.request("GET", "/v1/settings", timeout=timeout)
+        return holds_secret(text, tool, arguments, self._patterns[1])
 
     def close(self) -> None:
         self._http.close()
@@ -214,77 +245,6 @@ class Client:
         self.close()
 
 
-class _InProcess(httpx.BaseTransport):
-    """Answers requests with a service that runs in this process. With `folder`, its store is there."""
-
-    def __init__(self, environment: Environment, folder: Path | None = None) -> None:
-        from pith.api.gateway import Gateway, module_for
-        from pith.service.container import Service
-        from pith.service.upkeep import on_a_timer
-        from pith.store.local import FileStore, SqliteTable
-
-        service = Service(environment, (FileStore(folder), SqliteTable(folder)) if folder else None)
-        # Registering routes is slow, and most commands need only one module's.
-        gateway_of = cache(lambda module: Gateway(service, [module], trusted=True))
-        self._gateway_for: Callable[[str], Gateway] = lambda path: gateway_of(module_for(path))
-        self._upkeep = ExitStack()
-        if not environment.bucket:  # a bucket is compacted by its stack's schedule
-            self._upkeep.enter_context(on_a_timer(service, at_once=False))
-
-    def close(self) -> None:
-        self._upkeep.close()
-
-    def handle_request(self, request: httpx.Request) -> httpx.Response:
-        event = to_event(request.method, request.url.path, request.url.query.decode(), request.headers, request.read())
-        status, headers, content = from_reply(self._gateway_for(request.url.path).handle(event))
-        return httpx.Response(status, headers=headers, content=content)
-
-
-class _ServerOrInProcess(httpx.BaseTransport):
-    """Sends each request to the `pith serve` of this home, or runs it in process while there is none to use."""
-
-    def __init__(self, environment: Environment) -> None:
-        self._environment = environment
-        self._lock = threading.Lock()
-        self._network: httpx.HTTPTransport | None = None
-        self._own: _InProcess | None = None
-        if not running_server(environment.home):
-            self._in_process()  # now, so that the first request's deadline does not pay for the imports
-
-    def close(self) -> None:
-        for transport in (self._network, self._own):
-            if transport:
-                transport.close()
-
-    def handle_request(self, request: httpx.Request) -> httpx.Response:
-        if url := running_server(self._environment.home):
-            with suppress(httpx.NetworkError, httpx.RemoteProtocolError):  # the server has just stopped
-                if (response := self._send(url, request)).status_code != httpx.codes.UNAUTHORIZED:
-                    return response
-        return self._in_process().handle_request(request)
-
-    def _send(self, url: str, request: httpx.Request) -> httpx.Response:
-        token = self._environment.token or stored_token(self._environment.home) or ""
-        forwarded = httpx.Request(
-            request.method,
-            httpx.URL(url, raw_path=request.url.raw_path),
-            headers={"authorization": f"Bearer {token if _is_token(token) else ''}".strip()},
-            content=request.read(),
-            extensions=request.extensions,
-        )
-        with self._lock:
-            # It is plain HTTP, so there are no certificates to load.
-            self._network = self._network or httpx.HTTPTransport(verify=False, limits=_UNLIMITED)
-        response = self._network.handle_request(forwarded)
-        response.read()
-        return response
-
-    def _in_process(self) -> _InProcess:
-        with self._lock:
-            self._own = self._own or _InProcess(self._environment)
-            return self._own
-
-
 def command_client() -> Client:
     """Make the client that commands use: PITH_URL, else the `pith serve` of this home, else the service in process.
 
@@ -294,7 +254,7 @@ def command_client() -> Client:
     environment = Environment.load()
     if environment.url or environment.rewriter_url or environment.has_rewriter or environment.bucket:
         return Client()
-    return Client(transport=_ServerOrInProcess(environment))
+    return Client(transport=ServerOrInProcess(environment))
 
 
 def isolated_client(folder: Path) -> Client:
@@ -302,7 +262,7 @@ def isolated_client(folder: Path) -> Client:
 
     The rewriter and the declared ops are still the environment's.
     """
-    return Client(transport=_InProcess(Environment.load(), folder))
+    return Client(transport=InProcess(Environment.load(), folder))
 
 
 def checking_client() -> Client:
@@ -319,10 +279,6 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost" or host.endswith(".localhost")
-
-
-def _is_token(text: str) -> bool:
-    return text.isascii() and text.isprintable()
 
 
 def _check_url(url: str) -> bool:

@@ -1,5 +1,5 @@
 // Shortens a tool result before the harness stores it, and gives the agent pith_recall to fetch what was cut.
-// Tool results may hold secrets, so one is sent only after the service has said that its session wants this.
+// A result is sent only after the service has said that its session wants this.
 
 /** @import { TidyLog } from "./tidy-log.js" */
 /** @import { Agent, Block, Execution, Plugin, Session, StreamOptions } from "./types.js" */
@@ -148,6 +148,7 @@ export class Results {
       service.checkPause();
       const path = `/v1/sessions/${safeId(session.id)}/results`;
       const reply = await exchange(config, { path, expect: isResultsSetting, timeoutMs: SETTING_TIMEOUT_MS });
+      this.#plugin.secrets.learn(reply);
       const strategy = reply.enabled ? String(reply.results ?? reply.setting) : OFF;
       this.#state(session).strategy = strategy;
       return strategy !== OFF;

@@ -4,7 +4,7 @@
 
 import { agentPresetOf } from "./host.js";
 import { exchange, Outage } from "./http.js";
-import { digest, safeId } from "./ids.js";
+import { countChars, digest, safeId } from "./ids.js";
 import { waitAtMost } from "./waiting.js";
 
 const MAX_TEXT_BYTES = 1024 * 1024;
@@ -49,7 +49,8 @@ export class Rewriting {
    * @param {Plugin} plugin
    * @param {{ session: Session, options: Route & { signal?: AbortSignal } }} step
    * @param {string} text
-   * @param {{ index?: number, kind?: string, callId?: string }} fields More fields for the request.
+   * @param {{ index?: number, kind?: string, callId?: string, tool?: string, arguments?: unknown }} fields More fields
+   *   for the request.
    */
   constructor(plugin, step, text, fields) {
     this.fields = fields;
@@ -102,10 +103,15 @@ export class Rewriting {
   }
 
   async #run() {
-    const { config, model, service } = this.#plugin;
+    const { config, model, secrets, service } = this.#plugin;
     if (Buffer.byteLength(this.text) > MAX_TEXT_BYTES) throw new Error("a block of over 1 MiB was left as it is.");
     if (/\p{Surrogate}/u.test(this.text)) throw new Error("a block that is not valid Unicode was left as it is.");
     service.checkPause();
+    const { index, kind, tool } = this.fields;
+    if (await secrets.areIn(this.text, tool, this.fields.arguments)) {
+      const block = { sessionId: this.#sessionId, blockId: this.#blockId, chars: countChars(this.text) };
+      return void service.record({ code: "secret", ...block, index, kind, tool });
+    }
     /** @type {Attempt[]} */
     const attempts = [];
     let reply = await this.#post(attempts);

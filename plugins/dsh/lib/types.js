@@ -112,7 +112,7 @@
  * @property {string} [detail]
  * @property {Call} [call]
  * @typedef {Partial<Route> & { code: string, sessionId: string, blockId?: string, callId?: string, index?: number,
- *   chars?: number, requested?: string, effort?: string }} ClientEvent
+ *   chars?: number, kind?: string, tool?: string, requested?: string, effort?: string }} ClientEvent
  */
 
 /**
@@ -123,6 +123,7 @@
  * @property {import("./config.js").Config} config
  * @property {import("./notices.js").Notices} notices
  * @property {import("./service.js").Service} service
+ * @property {import("./secrets.js").Secrets} secrets
  * @property {import("./model.js").Model} model
  * @property {import("./agent-tools.js").AgentTools} tools
  */

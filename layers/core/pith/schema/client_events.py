@@ -26,6 +26,7 @@ class ClientEvent(Model):
     code: Literal[
         "aborted",
         "signed-block",
+        "secret",
         "not-delivered",
         "provider-refused",
         "effort-fallback",
@@ -35,6 +36,9 @@ class ClientEvent(Model):
     session_id: Id
     block_id: BlockId | None = None
     call_id: Annotated[str, Field(max_length=256)] | None = None
+    kind: Literal["tool_result"] | None = None
+    tool: Name | None = None
+    dry_run: StrictBool | None = None
     index: Count | None = None
     chars: Count | None = None
     strategy: Name | None = None

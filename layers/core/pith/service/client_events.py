@@ -15,6 +15,7 @@ _WITHDRAW_SECONDS = 15
 _NAMES = {
     "aborted": ("thinking-skipped", "aborted"),
     "signed-block": ("block-skipped", "signed"),
+    "secret": ("block-skipped", "secret"),
     "provider-refused": ("rewrites-refused", None),
     "effort-fallback": ("thinking-effort-fallback", None),
     "effort-unsupported": ("thinking-effort-unsupported", None),

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from pith.archive.secrets import holds_secret
 from pith.archive.verdicts import StoredForm, Verdict
 from pith.base.errors import PithError
 from pith.base.ids import digest
@@ -50,7 +51,7 @@ class _LiveRewrite:
             # distill learns of a standing verdict from its own conditional write, which saves a round trip.
             if not run.is_cheap_to_repeat and (standing := self._standing()):
                 return standing
-            result = run.execute()
+            result = Outcome("skipped", "secret") if self._holds_secret() else run.execute()
         except Exception as error:
             if isinstance(error, PithError) and error.status < 500:
                 raise
@@ -59,7 +60,7 @@ class _LiveRewrite:
             return run.reply(result), []
         if self._request.dry_run:
             return run.reply(result), run.events(result, "block-dry-run")
-        # Tool results hold secrets, so one that goes on unchanged is not archived.
+        # A tool result that goes on unchanged has no marker, so nothing would ever fetch it.
         if result.status == "replaced" or (result.status, run.kind) == ("kept", "thinking"):
             try:
                 return self._settle(result)
@@ -73,6 +74,12 @@ class _LiveRewrite:
             if result.status != "failed":
                 result = replace(run.failure(error), events=result.events)
         return run.reply(result), run.events(result, f"block-{result.status}")
+
+    def _holds_secret(self) -> bool:
+        """Check the text, and all else in the request that could end up in the archive."""
+        request, settings = self._request, self._run._settings
+        text = "\n".join([request.text, request.sent or "", *(run.where for run in request.repeats)])
+        return settings.enabled and holds_secret(text, request.tool, request.arguments, settings.secret_patterns)
 
     def _standing(self) -> Answer | None:
         """Replay the verdict that this request got before, if there is one. The store is asked at most once."""

@@ -1,5 +1,6 @@
 """The settings and their defaults. Whether a preset or chain that they name exists belongs to catalogue.py."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, StrictBool, field_validator, model_validator
@@ -21,6 +22,17 @@ def _is_strategy(strategy_id: str) -> str:
 def _is_for_results(strategy_id: str) -> str:
     parse_id(strategy_id, "tool_result")
     return strategy_id
+
+
+def _is_pattern(pattern: str) -> str:
+    try:
+        if re.search(pattern, ""):
+            raise ValueError("matches the empty text, so every block would be a secret")
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"is not a regular expression: {error}") from None
+    if re.search(r"(?<!\\)[+*]\)[+*]", pattern):
+        raise ValueError("repeats a repeat, as (a+)+ does, which can take for ever; give one of them a bound")
+    return pattern
 
 
 StrategyId = Annotated[Name, AfterValidator(_is_strategy)]
@@ -61,6 +73,9 @@ class Settings(Model):
     strategy: StrategyId = "distill"
     results: ResultStrategyId = "off"
     line_numbers: Literal["thin", "keep"] = "thin"
+    secret_patterns: list[Annotated[str, Field(max_length=500), AfterValidator(_is_pattern)]] = Field(
+        default=[], max_length=100, description="Regular expressions. Text that one of them finds holds a secret."
+    )
     strategies: dict[Name, Limits] = Field(default={})
     custom_text: str = ""
     preset_accept: Literal["different", "shorter"] = "different"

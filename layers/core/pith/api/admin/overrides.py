@@ -43,6 +43,7 @@ class ResultsOverride(Record):
     is_saved: bool = Field(description="Whether `setting` was saved by the user, and is not the default.")
     has_chosen_strategy: bool = Field(description="Whether an override or a saved setting names one for thinking.")
     line_numbers: str
+    secret_patterns: list[str]
 
 
 class AgentPreset(Record):
@@ -83,6 +84,7 @@ def register(api: Resolver, service: Service) -> None:
             is_saved="results" in settings.model_fields_set,
             has_chosen_strategy=routing.has_chosen_strategy,
             line_numbers=settings.line_numbers,
+            secret_patterns=settings.secret_patterns,
         )
         return tagged(found, override)
 
