@@ -55,6 +55,7 @@ def test_kept_spans(console):
         ("嗯。连接池不是原因。好。", "[反对] 连接池不是原因", [[2, 9]]),
         ("😀 ok. 𠮷 is here.", "𠮷 is here.", [[7, 18]]),
         ("anything", "", []),
+        ("a.b::c ok\n" * 100 + "a.b::d FAILED", "[pith: 100 passing tests left out.]\na.b::d FAILED", [[1000, 1013]]),
     ]:
         assert page.evaluate(KEPT, [original, rewrite]) == spans, rewrite
     # The largest block, all of it one repeated line: a search of every place for every line would not end.

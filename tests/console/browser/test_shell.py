@@ -153,8 +153,9 @@ def test_settings_are_changed_with_the_keyboard_alone(console, api):
     # The form is drawn anew after a save, and the focus stays where it was.
     settled(page)
     expect(page.get_by_label("Default strategy")).to_be_focused()
+    assert api.call("GET", "/v1/settings").headers["Pith-Saved"] == "enabled, strategy"
     saved = api.ok("GET", "/v1/settings")
-    assert (saved["enabled"], saved["strategy"]) == (False, "pick")
+    assert (saved["enabled"], saved["strategy"]) == (False, "distill")
 
 
 def test_a_first_load_asks_for_few_files_at_once(console):

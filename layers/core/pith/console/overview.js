@@ -48,8 +48,8 @@ async function report() {
   return [
     switchedOff,
     caveats(stats),
-    stats.money || stats.dryRun ? moneySections(stats) : [blockTiles(stats.totals), h("p.hint", null, t("money.none"))],
     whyNotSaved(stats),
+    stats.money || stats.dryRun ? moneySections(stats) : [blockTiles(stats.totals), h("p.hint", null, t("money.none"))],
     (hasBlocks || stats.money) && dayChartCard(days, stats.money),
     hasBlocks && (stats.money || stats.dryRun) && blockTiles(stats.totals),
     hasBlocks && outcomesCard(stats),

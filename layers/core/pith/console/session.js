@@ -80,9 +80,8 @@ async function loadFigures(sessionId, stepsRead) {
   const summary = t(hasFailures ? "session.failures" : "session.outcomes");
   return [
     caveats(stats),
-    steps.length ? moneySections(stats) : tiles,
     whyNotSaved(stats),
-    steps.length > 0 && stepChartCard(steps),
+    steps.length ? [moneySections(stats), stepChartCard(steps)] : tiles,
     cards.some(Boolean) && disclosure(summary, h("div.stack", null, cards)),
   ];
 }

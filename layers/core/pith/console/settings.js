@@ -77,6 +77,10 @@ function generalCard(strategies) {
       defaultChoice("strategy", strategies),
       defaultChoice("results", resultStrategies(strategies)),
       field(["lineNumbers"], choice, named("lineNumbers", "thin", "keep")),
+    ),
+    h(
+      "div.fields",
+      null,
       field(["fallback"], choice, named("fallback", "original", "distill")),
       field(["reasoningEffort"], text, "input", { list: efforts.id }),
     ),

@@ -13,13 +13,14 @@ const MOST_CANDIDATES = 64;
 /** Sorted, disjoint `[start, end)` offsets into `original`. */
 export function keptSpans(original, rewrite) {
   const source = tokenize(original);
-  const places = indexSeeds(source.words);
+  const places = indexSeeds(source.words, original);
   const kept = new Uint8Array(source.words.length);
   let cursor = 0;
   for (const line of rewrite.split("\n")) {
     const { words } = tokenize(line);
+    const sameLines = places.get(`\n${words.join(" ")}`);
     for (let at = 0; at < words.length; ) {
-      const candidates = places.get(words.length < SEED ? words[0] : seed(words, at)) ?? [];
+      const candidates = sameLines ?? places.get(words.length < SEED ? words[0] : seed(words, at)) ?? [];
       const { start, length } = longestMatch(source.words, candidates, cursor, words, at);
       if (length >= Math.min(LEAST_TOKENS, words.length) && (at === 0 || !PAUSE.test(words[at]))) {
         kept.fill(1, start, start + length);
@@ -47,14 +48,20 @@ function seed(words, at) {
   return words.slice(at, at + SEED).join(" ");
 }
 
-/** Where each run of three tokens occurs, and each single token, for lines shorter than that. */
-function indexSeeds(words) {
+/** Where each whole line occurs, each run of three tokens, and each single token, for lines shorter than that. */
+function indexSeeds(words, text) {
   const places = new Map();
   const add = (key, at) => (places.has(key) ? places.get(key).push(at) : places.set(key, [at]));
   words.forEach((word, at) => {
     add(word, at);
     if (at + SEED <= words.length) add(seed(words, at), at);
   });
+  let start = 0;
+  for (const line of text.split("\n")) {
+    const own = tokenize(line).words;
+    add(`\n${own.join(" ")}`, start);
+    start += own.length;
+  }
   return places;
 }
 
