@@ -79,6 +79,7 @@ def _growths(requests: Requests) -> Iterator[tuple[Request | None, Request, int]
             passed.append(link)
             link = link.parent
         before = latest[link]
-        latest |= dict.fromkeys(passed, before) | {request.step: request if request.usage else before}
+        latest.update(dict.fromkeys(passed, before))
+        latest[request.step] = request if request.usage else before
         if request.usage:
             yield before, request, request.counted - (before.counted if before else 0)
