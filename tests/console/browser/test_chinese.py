@@ -34,6 +34,7 @@ PATCHES = [
     {"strategies": {"pick": {"minChars": 2000, "maxChars": 1000}}},
     {"strategies": {"iot-full": {"maxNodes": 99}}},
     {"life": {"windowHours": 0}},
+    *({"secretPatterns": [pattern]} for pattern in ("x*", "(", "(a+)+b", "a" * 501)),
     {"reasoningEffort": "hgih"},
     {"customText": "字" * 30_000},
     {"strategy": "custom"},

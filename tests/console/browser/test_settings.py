@@ -310,3 +310,17 @@ def test_a_refusal_goes_once_the_bad_value_is_cleared(console, bad):
     expect(page.get_by_role("alert")).to_be_visible()
     page.get_by_label("distill keep").fill("")
     expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_a_pattern_for_secrets_is_checked_saved_and_its_blocks_counted(console, api, draft):
+    page = console.open("settings")
+    box = page.get_by_label("patterns for secrets")
+    box.fill("ACME-\\d{4}\n(")
+    expect(refusal(page)).to_contain_text("is not a regular expression")
+    expect(box).to_have_attribute("aria-invalid", "true")
+    box.fill("ACME-\\d{4}\n\n")
+    save(page)
+    assert api.ok("GET", "/v1/settings")["secretPatterns"] == ["ACME-\\d{4}"]
+    api.rewrite(f"{draft} ACME-1234")
+    go(page, "Overview")
+    expect(page.get_by_text("One block held a secret")).to_be_visible()

@@ -42,6 +42,18 @@ export function text(path, tag, attributes) {
   return tied(path, h(tag, { value: edits.value(path), spellcheck: "false", oninput, ...attributes }));
 }
 
+/** A list of strings, one on each line. */
+export function lines(path) {
+  const oninput = ({ target: { value: typed } }) =>
+    edits.set(
+      path,
+      typed.split("\n").filter((line) => line.trim()),
+      { text: typed },
+    );
+  const value = edits.change(path)?.text ?? edits.value(path).join("\n");
+  return tied(path, h("textarea.code", { rows: 3, spellcheck: "false", value, oninput }));
+}
+
 /** Left blank, it goes back to its default. The service judges the range, and names it. */
 export function numeric(path, attributes) {
   function oninput({ target: { value: typed } }) {

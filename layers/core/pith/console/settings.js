@@ -3,7 +3,7 @@
 import { getAll } from "./api.js";
 import { chainsCard } from "./chains.js";
 import { fill, h } from "./dom.js";
-import { choice, field, markEdited, numeric, strategyChoice, text, tied, toggle } from "./fields.js";
+import { choice, field, lines, markEdited, numeric, strategyChoice, text, tied, toggle } from "./fields.js";
 import { t } from "./language.js";
 import { limitsCard } from "./limits.js";
 import { mappingCard } from "./mapping.js";
@@ -29,7 +29,7 @@ export async function settingsPage() {
     keepingInput(form, () => {
       const halves = (...cards) => h("div.halves", null, cards);
       fill(upper, generalCard(strategies), limitsCard(strategies), halves(mappingCard(strategies), customCard()));
-      fill(lower, chainsCard(strategies, redraw), halves(deviceCard(), lifeCard()));
+      fill(lower, chainsCard(strategies, redraw), storeCard(), halves(deviceCard(), lifeCard()));
     });
     markEdited(form);
   }
@@ -101,6 +101,10 @@ function customCard() {
     field(["customText"], text, "textarea", { rows: 3 }),
     field(["presetAccept"], choice, named("accept", "different", "shorter")),
   );
+}
+
+function storeCard() {
+  return card(t("store.title"), t("store.hint"), h("div.halves", null, field(["secretPatterns"], lines)));
 }
 
 function deviceCard() {
