@@ -1,6 +1,7 @@
 """A scripted provider on loopback that streams chat completions, Anthropic Messages and Responses."""
 
 import json
+import re
 import uuid
 from dataclasses import dataclass, field
 
@@ -9,12 +10,15 @@ from tests.support.loopback import Handler, Server
 
 @dataclass
 class Answer:
-    """`call` is a tool's name and arguments."""
+    """`call` is a tool's name and arguments, or its script."""
 
     text: str = ""
     thinking: str = ""
-    call: tuple[str, dict] | None = None
+    call: tuple[str, dict | str] | None = None
     signature: str = field(default_factory=lambda: str(uuid.uuid4()))
+    # For a model that binds its history: whether its reasoning is encrypted, and the earlier reasoning that it dropped.
+    is_encrypted: bool = False
+    dropped: tuple[str, ...] = ()
 
 
 @dataclass
@@ -33,8 +37,11 @@ class Asked:
     @property
     def is_step(self):
         """An agent's own step offers a shell. A request for a title or a verdict does not."""
-        tools = {tool.get("function", tool).get("name") for tool in self.body.get("tools", [])}
-        return bool(tools & {"bash", "Bash", "run_shell_command", "exec_command"})
+        return bool(re.search(r'"name": "(bash|Bash|run_shell_command|exec_command|exec)"', json.dumps(self.tools)))
+
+    @property
+    def tools(self):
+        return self.body.get("tools", []) + [item for item in self.history if item.get("type") == "additional_tools"]
 
     @property
     def key(self):
@@ -55,7 +62,7 @@ class Asked:
         for item in self.history:
             found += [_text(item["content"])] if item.get("role") == "tool" else []
             found += [_text(part["content"]) for part in _parts(item) if part["type"] == "tool_result"]
-            found += [_text(item["output"])] if item.get("type") == "function_call_output" else []
+            found += [_text(item["output"])] if item.get("type", "").endswith("_call_output") else []
         return found
 
 
@@ -95,6 +102,9 @@ class _Exchange(Handler):
         asked = Asked(path, {name.lower(): value for name, value in self.headers.items()}, json.loads(content), usage)
         self.server.asked.append(asked)
         answer = self.server.script(asked) if asked.is_step else Answer("Title")
+        if answer.dropped and stream is _messages:
+            message = "Invalid `signature` in `thinking` block. The block is bound to a different conversation."
+            return self.reply(400, {"type": "error", "error": {"type": "invalid_request_error", "message": message}})
         events = stream(answer, asked.body["model"], usage, uuid.uuid4().hex)
         return self.reply(200, "".join(events).encode(), {"content-type": "text/event-stream"})
 
@@ -164,15 +174,21 @@ def _responses(answer, model, usage, id):
     items = []
     if answer.thinking:
         content = [{"type": "reasoning_text", "text": answer.thinking}]
-        items.append({"type": "reasoning", "id": f"rs_{id}", "summary": [], "content": content})
+        body = {"encrypted_content": answer.signature} if answer.is_encrypted else {"content": content}
+        items.append({"type": "reasoning", "id": f"rs_{id}", "summary": [], **body})
     if answer.text:
         content = [{"type": "output_text", "text": answer.text}]
         items.append({"type": "message", "id": f"msg_{id}", "role": "assistant", "content": content})
-    if answer.call:
+    if answer.call and isinstance(answer.call[1], str):
+        call = {"type": "custom_tool_call", "id": f"ctc_{id}", "call_id": f"call_{id}", "name": answer.call[0]}
+        items.append(call | {"input": answer.call[1]})
+    elif answer.call:
         namespace, _, name = answer.call[0].rpartition(".")
         call = {"type": "function_call", "id": f"fc_{id}", "call_id": f"call_{id}", "name": name}
         items.append(call | {"arguments": json.dumps(answer.call[1])} | ({"namespace": namespace} if namespace else {}))
     response = {"id": f"resp_{id}", "object": "response", "model": model}
+    removed = {"type": "reasoning", "action": "removed", "reason": "prefix_mismatch"}
+    response["input_transformations"] = [removed | {"id": one} for one in answer.dropped]
     yield _event("response.created", response=response | {"output": []})
     for index, item in enumerate(items):
         yield _event("response.output_item.done", output_index=index, item=item)
@@ -186,3 +202,17 @@ def _responses(answer, model, usage, id):
 
 
 _STREAMS = {"completions": _chat, "messages": _messages, "responses": _responses}
+
+
+def as_cached(item):
+    """A message as a provider's cache sees it: without the marks, and with a lone text as a string."""
+    if isinstance(item, dict):
+        return {key: as_cached(value) for key, value in item.items() if key != "cache_control"}
+    if not isinstance(item, list):
+        return item
+    parts = [as_cached(one) for one in item]
+    return (
+        parts[0]["text"]
+        if len(parts) == 1 and isinstance(parts[0], dict) and set(parts[0]) == {"type", "text"}
+        else parts
+    )

@@ -14,6 +14,9 @@ MODEL = "deepseek-v4-pro"
 # An MCP server of the user's own, which has to stay.
 OWN_SERVER = [sys.executable, "-m", "pith", "mcp", "--only", "device_snapshot"]
 _STDIO = {"command": OWN_SERVER[0], "args": OWN_SERVER[1:]}
+# A run of passing tests, which are cut. Only a recall can show the model the name of the 71st.
+BUILD = 'for n in range(1, 141): print(f"ok {n} - module {n} builds as unit_{n * 7919 % 10007}")'
+HIDDEN = f"unit_{71 * 7919 % 10007}"
 _QUIET = {
     **{
         f"OPENCODE_DISABLE_{name}": "1"
@@ -185,7 +188,9 @@ class Desk:
         }
 
     def wrap(self, *arguments):
-        command = [sys.executable, "-m", "pith", "wrap", *arguments]
+        return self.run(sys.executable, "-m", "pith", "wrap", *arguments)
+
+    def run(self, *command):
         options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 200}
         ended = subprocess.run(command, cwd=self.project, env=self.variables, **options)
         assert ended.returncode == 0, ended.stdout + ended.stderr

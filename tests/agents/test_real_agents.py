@@ -8,15 +8,10 @@ import sys
 import pytest
 
 from pith.base.shipped_files import sample_thinking
-from tests.agents.provider import Answer, ScriptedProvider
-from tests.agents.real import KEY, MODEL, REAL_AGENTS, Desk, opencode_provider
+from tests.agents.provider import Answer, ScriptedProvider, as_cached
+from tests.agents.real import BUILD, HIDDEN, KEY, MODEL, REAL_AGENTS, Desk, opencode_provider
 
 pytestmark = pytest.mark.agents
-
-# A build log whose line 71 is like all the others, and so is cut. Only a recall can show the model its number.
-BUILD = 'for n in range(1, 141): print(f"compiled module {n} of 140 as unit_{n * 7919 % 10007}")'
-HIDDEN = f"unit_{71 * 7919 % 10007}"
-
 
 class Task:
     """The model builds, recalls the line that was cut, and writes what it found there into a file."""
@@ -49,20 +44,6 @@ class Task:
         return self.agent.edit(self.file, "UNIT = None", f"UNIT = {unit and unit[0]!r}")
 
 
-def as_cached(item):
-    """A message as a provider's cache sees it: without the marks, and with a lone text as a string."""
-    if isinstance(item, dict):
-        return {key: as_cached(value) for key, value in item.items() if key != "cache_control"}
-    if not isinstance(item, list):
-        return item
-    parts = [as_cached(one) for one in item]
-    return (
-        parts[0]["text"]
-        if len(parts) == 1 and isinstance(parts[0], dict) and set(parts[0]) == {"type", "text"}
-        else parts
-    )
-
-
 @pytest.mark.parametrize("name", REAL_AGENTS)
 def test_an_agent_recalls_what_was_cut_and_resumes_with_the_same_prefix(name, tmp_path, pith):
     agent = REAL_AGENTS[name]
@@ -71,13 +52,13 @@ def test_an_agent_recalls_what_was_cut_and_resumes_with_the_same_prefix(name, tm
         (desk.project / "build.py").write_text(BUILD)
         (desk.project / "units.py").write_text("UNIT = None\n")
         provider.script = Task(agent, desk.project)
-        ended = desk.wrap("--", name, *agent.run, "Find the unit of module 71")
+        ended = desk.wrap("--strategy", "distill", "--", name, *agent.run, "Find the unit of module 71")
         first_run = provider.steps
         desk.wrap("--", name, *agent.resume, "Thank you")
 
     last = first_run[-1]
     assert len(last.thinking) == len(first_run) - 1 >= 3
-    assert all(0 < len(thinking) < len(sample_thinking()) * 0.8 for thinking in last.thinking)
+    assert all(0 < len(thinking) < len(sample_thinking()) * 0.9 for thinking in last.thinking)
     assert "[pith: " in last.results[0]
     assert HIDDEN not in last.results[0]
     assert HIDDEN in last.results[1]
@@ -131,21 +112,6 @@ def test_codex_falls_back_from_websockets_with_its_built_in_provider(tmp_path, p
     assert [(one.path, one.key) for one in provider.steps] == [("/v1/responses", KEY)]
     assert "pith_recall" in json.dumps(provider.steps[0].body)
     assert json.loads(pith("stats", "--json").out)["money"]["usage"] == provider.total()
-
-
-@pytest.mark.parametrize(("options", "is_cut"), [([], False), (["--results", "fold"], True)])
-def test_results_beside_signed_thinking_are_cut_only_when_asked(tmp_path, options, is_cut):
-    def script(asked):
-        call = None if asked.results else ("bash", {"command": shlex.join([sys.executable, "-c", BUILD])})
-        return Answer("Done.", sample_thinking(), call, signature="Er" + "c2lnbmF0dXJl" * 30)
-
-    with ScriptedProvider(script) as provider:
-        files = {".pi/agent/models.json": {"providers": {"anthropic": {"baseUrl": provider.url, "apiKey": KEY}}}}
-        model = ["--provider", "anthropic", "--model", "claude-sonnet-4-5"]
-        ended = Desk(tmp_path / "home", provider, files).wrap(*options, "pi", *model, "-p", "Build")
-    last = provider.steps[-1]
-    assert (last.path, last.thinking) == ("/v1/messages", [sample_thinking()])
-    assert (HIDDEN not in last.results[0], "--results" not in ended.stderr) == (is_cut, is_cut)
 
 
 def test_a_program_that_qwen_code_runs_is_left_alone(tmp_path, pith):

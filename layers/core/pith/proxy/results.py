@@ -100,7 +100,9 @@ class ResultRewriter:
             )
         sent = {key: row.at_age(age_of[key]) for key, row in rows.items()}
         # Whatever failed or was switched off above, no marker may go out that cannot be followed or is not true.
-        whole = {key for key, _ in broken_references(history, sent)} if conversation.recall else sent.keys()
+        # A request with no tools at all, such as for a summary, goes on as its session has.
+        is_able = conversation.recall or not conversation.body.tools
+        whole = {key for key, _ in broken_references(history, sent)} if is_able else sent.keys()
         texts = [(one, text) for one in placed if (text := sent[one.key].text) and one.key not in whole]
         return ResultTexts(texts, any(sent[key].text == note.text for key, note in folds.items()))
 
