@@ -33,7 +33,9 @@ def _pi(url):
 
 def _opencode(url):
     provider = {"options": {"baseURL": f"{url}/v1", "apiKey": KEY}, "models": {"claude-opus-5-6": {"reasoning": True}}}
-    return {".config/opencode/opencode.json": {"model": "anthropic/claude-opus-5-6", "provider": {"anthropic": provider}}}
+    return {
+        ".config/opencode/opencode.json": {"model": "anthropic/claude-opus-5-6", "provider": {"anthropic": provider}}
+    }
 
 
 # Each agent's settings, and the model that it then calls.

@@ -174,12 +174,8 @@ def test_pis_subcommands_stay_first():
     assert launch("pi", "install", "x").arguments == ["install", "x"]
 
 
-def test_only_the_hook_may_name_an_upstream_and_upstream_replaces_only_the_first():
+def test_the_hook_names_the_upstream_and_the_flag_replaces_only_the_first():
     started = launch("pi", upstream="http://named.test")
     headers = {"x-pith-upstream": "http://own.test"}
-    for wrong in ({}, {"x-pith-secret": "é"}):
-        with pytest.raises(PithError, match="only the agent"):
-            started.upstream(headers | wrong)
-    headers["x-pith-secret"] = json.loads(started.variables["PITH_WRAP"])["secret"]
     assert started.upstream(headers) == "http://own.test"
     assert started.upstream(headers | {"x-pith-first-provider": "1"}) == "http://named.test"

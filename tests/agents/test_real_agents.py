@@ -13,6 +13,7 @@ from tests.agents.real import BUILD, HIDDEN, KEY, MODEL, REAL_AGENTS, Desk, open
 
 pytestmark = pytest.mark.agents
 
+
 class Task:
     """The model builds, recalls the line that was cut, and writes what it found there into a file."""
 

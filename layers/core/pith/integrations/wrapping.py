@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import closing, redirect_stderr, redirect_stdout, suppress
+from contextlib import ExitStack, closing, redirect_stderr, redirect_stdout, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -52,16 +52,25 @@ def run_wrapped(
         session=f"{agent.command}-{started:%Y%m%d}-{secrets.token_hex(4)}",
         agent=agent.command,
         folder=os.getcwd(),
+        secret=secrets.token_hex(16),
     )
     options.check()
     listener, url = listen(0)
-    with listener, tempfile.TemporaryDirectory(prefix="pith-wrap-") as scratch:
-        run = Invocation(command[1:], os.environ, url, Path(scratch), upstream)
+    with listener, ExitStack() as stack:
+        scratch = os.devnull  # on a full disk, where no file can be written anyway
+        with suppress(OSError):
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="pith-wrap-"))
+        run = Invocation(command[1:], os.environ, f"{url}/{options.secret}", Path(scratch), upstream)
         run = replace(run, gives_recall=_needs_recall(agent, run, options))
         recall = agent.recall if run.gives_recall or agent.recall == "detect" else None
         options = replace(options, recall=recall, agent_window=agent.window(run))
         launch = prepare_launch(agent, run)
-        variables = {**os.environ, **common_variables(run, options), **launch.variables}
+        try:
+            common = common_variables(run, options)
+        except OSError:  # the agent cannot be given the pith command
+            options = replace(options, recall=None)
+            common = common_variables(run, options)
+        variables = {**os.environ, **common, **launch.variables}
         with running_child([program, *launch.arguments], variables) as child:
             lines = _serve_until_exit(child, listener, launch, options, started)
             return WrappedRun(child.wait(), lines)
@@ -161,9 +170,12 @@ def _serve_until_exit(
             child.wait()
         if summary.requests:
             figures = _figures(summary.sessions, started)
+        elif summary.reasons:
+            figures = []
         else:
             figures = [f"No request from {options.agent} to a model came through Pith, so nothing was shortened."]
-    return [*dict.fromkeys(line.removeprefix("pith: ") for line in held.getvalue().splitlines()), *figures]
+    said = dict.fromkeys(line.removeprefix("pith: ") for line in held.getvalue().splitlines())
+    return [*said, *(line for line in figures if not line.endswith(tuple(summary.reasons)))]
 
 
 def _figures(sessions: Collection[str], started: datetime) -> list[str]:

@@ -4,13 +4,11 @@ from collections.abc import Mapping
 
 from pith.base.model import Record
 from pith.ledger.money import Money
+from pith.schema.models import BOUND_NOTICE
 from pith.schema.reasons import REASONS
 
 EXPLANATIONS = REASONS | {
-    "bound-history": (
-        "The model binds its history, so pith wrap changes nothing by default. To tidy new tool results all the same, "
-        "add --results tidy."
-    ),
+    "bound-history": BOUND_NOTICE,
     "results-off": "Shortening tool results is off. Add --results fold, or set results to fold.",
     "thinking-discarded": "The provider discards earlier thinking, so shortening it would save nothing.",
     "provider-refused": (

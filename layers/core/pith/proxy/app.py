@@ -12,7 +12,7 @@ from starlette.types import Receive, Scope, Send
 from pith.base.errors import PithError
 from pith.client import Client
 from pith.proxy.exchange import Exchange
-from pith.proxy.headers import admit
+from pith.proxy.headers import admit, from_the_agent
 from pith.proxy.notices import Notices
 from pith.proxy.options import ProxyOptions
 from pith.proxy.route import Route
@@ -26,7 +26,7 @@ class Proxy:
     def __init__(
         self, upstream: str | ChooseUpstream, home: Path, client: Client, options: ProxyOptions, notices: Notices
     ) -> None:
-        """Raises PithError where a fixed upstream, or the record, cannot be used."""
+        """Raises PithError where a fixed upstream cannot be used."""
         self._upstream = upstream
         self._options = options
         self._notices = notices
@@ -53,6 +53,8 @@ class Proxy:
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = {name.decode("latin-1"): value.decode("utf-8", "replace") for name, value in scope["headers"]}
+        if self._options.secret:
+            scope = from_the_agent(scope, self._options.secret)
         admit(headers, self._options)
         route = await self._route(self._upstream if isinstance(self._upstream, str) else self._upstream(headers))
         content = await Request(scope, receive).body()

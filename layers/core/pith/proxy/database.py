@@ -69,7 +69,7 @@ class ProxyDatabase:
                 raise
         except (OSError, sqlite3.Error) as error:
             cause = error.strerror if isinstance(error, OSError) else error
-            message = f"{path} cannot be used: {cause}. Check PITH_HOME; if the file is damaged, move it away"
+            message = f"{path} cannot be used: {cause}. Check PITH_HOME and its free space; move a damaged file away"
             raise PithError("unreadable-record", message, 500) from None
 
     def close(self) -> None:

@@ -1,7 +1,14 @@
 """Decides which requests the proxy takes, and which headers it passes on."""
 
+import os
+import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from hmac import compare_digest
+from pathlib import Path
 from urllib.parse import urlsplit
+
+from starlette.types import Scope
 
 from pith.base.errors import PithError
 from pith.client import is_loopback
@@ -36,6 +43,23 @@ def admit(headers: Mapping[str, str], options: ProxyOptions) -> None:
     if "websocket" in headers.get("upgrade", "").lower():
         # On this status Codex falls back to HTTP at once. https://github.com/openai/codex/issues/43353
         raise PithError("no-websocket", "WebSockets are not relayed; send the request over HTTP", 426)
+
+
+def from_the_agent(scope: Scope, secret: str) -> Scope:
+    """Refuse a request whose path does not start with this run's secret. Return it with the rest of its path."""
+    start = f"/{secret}/"
+    if not compare_digest(scope["raw_path"][: len(start)], start.encode()) or _is_another_users(scope):
+        raise PithError("foreign-client", "this proxy answers only the agent that pith wrap started", 403)
+    return {**scope, "path": scope["path"][len(start) - 1 :], "raw_path": scope["raw_path"][len(start) - 1 :]}
+
+
+def _is_another_users(scope: Scope) -> bool:
+    """Look up who owns the client's socket, which only Linux shows. Other users can read a secret in arguments."""
+    ports = re.escape(f":{scope['client'][1]:04X} ") + r"\w++" + re.escape(f":{scope['server'][1]:04X} 01 ")
+    with suppress(OSError):
+        if owner := re.search(rf"{ports}\S++ \S++ \S++ ++(\d++)", Path("/proc/net/tcp").read_text(encoding="ascii")):
+            return int(owner[1]) not in (0, os.getuid())
+    return False
 
 
 def for_upstream(headers: Headers) -> Headers:

@@ -30,6 +30,8 @@ class ProxyOptions:
     allowed_origins: tuple[str, ...] = ()
     # Under `pith wrap`, tool results are folded by default, and a bound model's requests are by default not changed.
     wraps: bool = False
+    # With a secret, the proxy answers only requests whose path starts with it.
+    secret: str | None = None
     # The window at which the agent itself compacts, where that is known to be less than the model's.
     agent_window: int | None = None
     # The session of a request that names none, and what the list of sessions shows for those of this proxy.

@@ -59,7 +59,7 @@ def terms_of(conversation: Conversation, options: ProxyOptions, policy: Policy, 
     return terms._replace(
         mode="fold",
         hit=prices.hit if prices else terms.hit,
-        miss=prices.write if prices else terms.miss,
+        miss=(prices.write_hour if rules.cache_seconds == 3600 else prices.write) if prices else terms.miss,
         window=options.window or min(windows, default=None),
         fixed_tokens=conversation.fixed_tokens,
         expired=CacheState(at=last).has_expired(rules, now),

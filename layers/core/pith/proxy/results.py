@@ -49,6 +49,8 @@ class ResultRewriter:
         self._options = options
         self._rows: RowCache[SentResult] = RowCache(record.database, lambda _: True)
         self._histories: Running[History] = Running()
+        # The keys of the results that were found to hold a secret. No fold counts on them again.
+        self._secret: set[str] = set()
         self.jobs: set[asyncio.Task[Any]] = set()
         # By session, the calls of a fold that was given up. The next request goes on from them.
         self._unused: dict[str, dict[Hashable, asyncio.Task[str | None]]] = {}
@@ -115,7 +117,7 @@ class ResultRewriter:
         """Return the results that were to be tidied, each with what came of it, and the fold's notes by key."""
         session, mode, history = conversation.session, policy.mode, self._history(conversation)
         terms = partial(terms_of, conversation, self._options, policy, self._record.last_request(session), time.time())
-        planned = await in_thread(lambda: plan_for(history, sent, terms()))
+        planned = await in_thread(lambda: plan_for(history, sent, terms()._replace(held=self._secret)))
         # A chain takes the place of `tidy`, and runs in the service.
         is_chain = mode not in ("tidy", "fold")
         tidy = (
@@ -145,7 +147,7 @@ class ResultRewriter:
     async def _shorten_thinking(self, conversation: Conversation, due: list[Placed], until: float) -> dict[str, Sent]:
         unchanged = self._record.lookup([one.block.key for one in due])
         due = [one for one in due if one.block.key not in unchanged and one.index >= conversation.thinking_read_from]
-        calls = [self._start(self._ask(one.block.text, conversation.session, None)) for one in due]
+        calls = [self._start(self._ask(one, conversation.session, None)) for one in due]
         texts = await self._answers(calls, until)
         return {one.key: Sent(text, folded=True) for one, text in zip(due, texts, strict=True) if text}
 
@@ -155,7 +157,7 @@ class ResultRewriter:
         if change.sent == Sent():
             return None
         return await self._ask(
-            change.block.text,
+            change,
             conversation.session,
             mode,
             kind="tool_result",
@@ -167,9 +169,11 @@ class ResultRewriter:
             sent=change.sent.text,
         )
 
-    async def _ask(self, text: str, session: str, strategy: str | None, **more: Any) -> str | None:
+    async def _ask(self, one: Change | Placed, session: str, strategy: str | None, **more: Any) -> str | None:
         async with self._service.turns:
-            reply = await self._service.rewrite(text, session, strategy, **more)
+            reply = await self._service.rewrite(one.block.text, session, strategy, **more)
+        if reply.reason == "secret":
+            self._secret.add(one.key)
         return reply.text if reply.status == "replaced" else None
 
     def _start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:

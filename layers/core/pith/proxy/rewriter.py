@@ -24,12 +24,9 @@ from pith.proxy.service_calls import ServiceCalls
 from pith.proxy.thinking import ThinkingRewriter
 from pith.proxy.upstream import Upstream
 from pith.results.plan import Placed
+from pith.schema.models import BOUND_NOTICE
 
 _LAST_REPORT_SECONDS = 5
-_SPARED = (
-    "Nothing is changed for {model}: it binds its history, so a shortened session could not go on without Pith. "
-    "To tidy new tool results all the same, add --results tidy."
-)
 _DEPENDS = (
     "{model} binds its history, so tool results are tidied and never folded. Resume session {session} through Pith "
     "with the same PITH_HOME, or the provider will drop or refuse its earlier reasoning."
@@ -122,7 +119,7 @@ class HistoryRewriter:
         if conversation.is_bound and results.texts:
             self._notices.once(_DEPENDS.format(session=conversation.session, model=conversation.model[:80]))
         elif policy.is_spared:
-            self._notices.explain(_SPARED.format(model=conversation.model[:80]))
+            self._notices.explain(BOUND_NOTICE)
         return Rewritten(texts, results.folded, hides_recall=policy.is_spared and not results.texts, policy=policy)
 
     def bind(self, conversation: Conversation) -> None:

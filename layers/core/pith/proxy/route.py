@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pith.base.errors import PithError
 from pith.client import Client
 from pith.conversation.billed import BillWatcher
 from pith.conversation.formats import format_at
@@ -33,18 +34,24 @@ class Route:
         self._options = options
         self._notices = notices
         self._reader = RequestReader()
-        self.live = HistoryRewriter(upstream, home, client, replace(options, dry_run=False), notices)
-        # A dry run sends only what was sent before. Beside that, a second rewriter works out what it would have sent.
-        self._active = HistoryRewriter(upstream, home, client, options, notices) if options.dry_run else self.live
-        self._meter = Meter(self.live.writer, options)
         self._tasks: set[asyncio.Task[Any]] = set()
+        self._rewriters: list[HistoryRewriter] = []
+        try:
+            self.live = HistoryRewriter(upstream, home, client, replace(options, dry_run=False), notices)
+            # A dry run sends only what was sent before. A second rewriter works out what it would have sent.
+            self._active = HistoryRewriter(upstream, home, client, options, notices) if options.dry_run else self.live
+        except PithError as error:
+            notices.explain(f"Requests are passed on as they are, and not counted. {error.message}.")
+        else:
+            self._rewriters = list(dict.fromkeys([self.live, self._active]))
+            self._meter = Meter(self.live.writer, options)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         self._warn_of(self.upstream.provider)
         async with AsyncExitStack() as stack:
             await stack.enter_async_context(self.sender.http)
-            for rewriter in dict.fromkeys([self.live, self._active]):
+            for rewriter in self._rewriters:
                 await stack.enter_async_context(rewriter.running())
             yield
             if self._tasks:
@@ -53,7 +60,7 @@ class Route:
 
     def read(self, path: str, headers: Mapping[str, str], content: bytes) -> Conversation | None:
         """Return None for another path, or a body that is no conversation. The provider will say what is wrong."""
-        if not (wire := format_at(path)):
+        if not (self._rewriters and (wire := format_at(path))):
             return None
         try:
             source = codings.decoder(headers.get("content-encoding", ""))(content).decode("utf-8-sig")

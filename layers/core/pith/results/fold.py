@@ -5,7 +5,7 @@ but the provider's cache is lost from that result on. So ripe results are folded
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
@@ -59,6 +59,8 @@ class Terms(NamedTuple):
     may_fold: bool = True
     look_back: int | None = None
     thin_numbers: bool = True
+    # The keys of results that must stay as they are, such as those that hold a secret.
+    held: Container[str] = ()
 
 
 class Ripe(NamedTuple):
@@ -80,13 +82,13 @@ def choose(
     context = history.tokens + sum(result.facts.tokens(sent[result.key]) for result in history.results)
     if terms.window and context + terms.fixed_tokens > _NEAR_WINDOW * terms.window:
         for haste in _HASTE:
-            batch = list(_ripe(history, sent, recall, haste))
+            batch = list(_ripe(history, sent, recall, terms.held, haste))
             saved = sum(ripe.saved for ripe in batch)
             if context + terms.fixed_tokens - saved <= _WINDOW_AIM * terms.window:
                 break
         if saved > _MIN_WINDOW_BATCH_SHARE * context:
             return batch, "window"
-    batch = list(_ripe(history, sent, recall))
+    batch = list(_ripe(history, sent, recall, terms.held))
     if batch and terms.expired:
         return batch, "expired"
     batch = _best_paying(batch, history, terms, context)
@@ -107,7 +109,9 @@ def _best_paying(batch: list[Ripe], history: History, terms: Terms, context: int
     return batch[:count]
 
 
-def _ripe(history: History, sent: Mapping[str, Sent], recall: Recall, haste: float = 1) -> Iterator[Ripe]:
+def _ripe(
+    history: History, sent: Mapping[str, Sent], recall: Recall, held: Container[str], haste: float = 1
+) -> Iterator[Ripe]:
     """Give the ripe results, the newest first. Any first few of them can be folded without breaking a reference."""
     activity = _Activity(history)
     citing: defaultdict[str, list[Gap]] = defaultdict(list)
@@ -118,7 +122,7 @@ def _ripe(history: History, sent: Mapping[str, Sent], recall: Recall, haste: flo
         cached += size if result.step < history.steps else 0
         if record.folded:
             continue
-        if size > _MIN_SAVED and activity.has_left(result, size, haste):
+        if size > _MIN_SAVED and result.key not in held and activity.has_left(result, size, haste):
             keep = _cited_lines(result, citing[result.key])
             saved = 0 if keep is None else size - facts.tokens(facts.note(recall, keep))
             if saved >= (_MAX_KEPT_SHARE * size if keep else _MIN_SAVED):

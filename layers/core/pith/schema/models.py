@@ -22,6 +22,11 @@ BOUND_FROM: dict[str, Version] = {
 # From this version on, GPT's cache has breakpoints and a shorter life.
 GPT_BREAKPOINTS_FROM: Version = (5, 6)
 
+BOUND_NOTICE = (
+    "The model binds its history, so pith wrap changes nothing by default. To tidy new tool results all the same, "
+    "add --results tidy."
+)
+
 _FAMILY = re.compile(rf"(?<![a-z])(?:chat)?({'|'.join(BOUND_FROM)})(?![a-z]|-oss|-j|-neo)")
 _VERSION = re.compile(r"(?<![\d.])(\d\d?)(?:[.-](\d\d?))?(?![\dbm])")
 # Open models that are named after the model that they learnt from.

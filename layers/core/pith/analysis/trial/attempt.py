@@ -1,5 +1,6 @@
 """One attempt at a run: a fresh folder, store and proxy, then the agent, and then the check."""
 
+import secrets
 import tempfile
 import threading
 import time
@@ -81,6 +82,7 @@ class RunAttempt:
     def _run_agent(self, client: Client, scratch: Path, work: Path) -> tuple[Gate, int | None]:
         conditions, design = self._conditions, self._design
         options = ProxyOptions(
+            secret=secrets.token_hex(16),
             wait=_WAIT_SECONDS,
             strategy=conditions.set_up(client, self._arm, self._placeholder or PLACEHOLDERS[0]),
             results=self._arm.results,
@@ -95,7 +97,7 @@ class RunAttempt:
         (given := scratch / "input.txt").write_text("" if takes_prompt else self._task.prompt, encoding="utf-8")
         listener, url = listen(0)
         with listener:
-            run, launch = conditions.launch(self._task, self._arm, url, scratch, work, self._home)
+            run, launch = conditions.launch(self._task, self._arm, f"{url}/{options.secret}", scratch, work, self._home)
             proxy = Proxy(launch.upstream, self._home, client, options, self._meter)
             gate = Gate(proxy, design.max_steps, lambda: not self._budget.used_up)
             until = time.monotonic() + design.max_seconds

@@ -4,27 +4,20 @@ An agent with many providers decides much from their base URLs, may save them, a
 settings are left alone. The hook diverts each finished model request, and names the base URL that it was meant for.
 """
 
-import json
-import secrets
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pith.base.errors import PithError
 from pith.integrations.agents.launch import Invocation, Launch
 
 HOOKS = Path(__file__).with_name("hooks")
 
 
 def launch_with_hook(run: Invocation, arguments: Sequence[str], variables: Mapping[str, str]) -> Launch:
-    """Start an agent with the hook. A request needs this run's secret, so no other program can use the proxy."""
-    secret = secrets.token_hex(16)
+    """Start an agent with the hook."""
 
     def choose(headers: Mapping[str, str]) -> str:
-        if not secrets.compare_digest(headers.get("x-pith-secret", "").encode(), secret.encode()):
-            raise PithError("foreign-client", "this proxy answers only the agent that pith wrap started", 403)
         if run.upstream and "x-pith-first-provider" in headers:
             return run.upstream
         return headers.get("x-pith-upstream", "")
 
-    for_hook = json.dumps({"proxy": run.proxy_url, "secret": secret})
-    return Launch(arguments, choose, {**variables, "PITH_WRAP": for_hook})
+    return Launch(arguments, choose, {**variables, "PITH_WRAP": run.proxy_url})

@@ -40,9 +40,12 @@ class Invocation:
         return Path(self.variables.get(variable) or default).expanduser()
 
     def write_json(self, name: str, value: object) -> str:
-        """Write a file for this run, and return its path."""
+        """Write a file for this run, and return its path. On a full disk, return the JSON, which agents take too."""
         path = self.scratch / name
-        path.write_text(json.dumps(value), encoding="utf-8")
+        try:
+            path.write_text(json.dumps(value), encoding="utf-8")
+        except OSError:
+            return json.dumps(value)
         return str(path)
 
 

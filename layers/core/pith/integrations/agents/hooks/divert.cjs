@@ -1,6 +1,6 @@
 // Diverts an agent's model requests to the proxy of `pith wrap`. The other end is ../hook.py.
 
-const { proxy, secret } = JSON.parse(process.env.PITH_WRAP ?? "{}");
+const proxy = process.env.PITH_WRAP;
 const ENDPOINT = /(\/chat\/completions|\/responses|(\/v1)?\/messages(\/count_tokens)?)$/;
 
 // `session` is the agent's id for the conversation, where its requests do not carry one.
@@ -9,7 +9,7 @@ const state = { session: undefined, firstBase: undefined };
 /** Returns the URL on the proxy for a model request, and adds to its headers. Any other request gives nothing. */
 function divert(method, url, headers) {
   const endpoint = ENDPOINT.exec(url.pathname)?.[0];
-  if (!proxy || !endpoint || method?.toUpperCase() !== "POST" || url.origin === proxy) return undefined;
+  if (!proxy || !endpoint || method?.toUpperCase() !== "POST" || url.href.startsWith(proxy)) return undefined;
   // MCP servers have a /messages too.
   if (endpoint.includes("/messages") && !headers.has("anthropic-version")) return undefined;
 
@@ -19,7 +19,6 @@ function divert(method, url, headers) {
   if (base === state.firstBase) headers.set("x-pith-first-provider", "1");
   if (state.session) headers.set("x-pith-session", state.session);
   headers.set("x-pith-upstream", base);
-  headers.set("x-pith-secret", secret);
   return new URL(proxy + endpoint + url.search);
 }
 
@@ -36,6 +35,13 @@ function divertFetch() {
     const url = divert(init?.method ?? request?.method, new URL(address), headers);
     return url ? fetch(request ? new Request(url, request) : url, { ...init, headers }) : fetch(input, init);
   }, fetch);
+  // The proxy relays no WebSocket. An agent that cannot open one to its model falls back to fetch.
+  globalThis.WebSocket &&= new Proxy(globalThis.WebSocket, {
+    construct(target, given, made) {
+      if (proxy && /\/responses(\?|$)/.test(String(given[0]))) throw new Error("pith wrap relays no WebSocket");
+      return Reflect.construct(target, given, made);
+    },
+  });
   globalThis[installed] = state;
   return state;
 }
