@@ -152,7 +152,9 @@ def test_the_alarm_watches_the_metric_that_a_failed_rewrite_reports(aws, draft, 
 
 def columns(model):
     def hive_type(annotation):
-        kind = next(iter(get_args(annotation)), annotation)
+        kind = annotation
+        while arguments := get_args(kind):
+            kind = arguments[0]
         if issubclass(kind, BaseModel):
             return f"struct<{','.join(f'{name}:{inner}' for name, inner in columns(kind).items())}>"
         return {str: "string", int: "bigint", float: "double", bool: "boolean"}[kind]
