@@ -52,7 +52,7 @@ def replay(pith, tmp_path, messages, sizes, *options, name="elsewhere"):
     return arms["raw"]["contextPerStep"], arms["distill"]["contextPerStep"], " ".join(report["warnings"])
 
 
-@pytest.mark.parametrize("strategy", ["distill"])
+@pytest.mark.parametrize("strategy", [None, "distill"])
 @pytest.mark.parametrize("logs", [False, True])
 def test_the_saving_is_predicted_and_subtracted_once(rig, provider, pith, tmp_path, strategy, logs):
     rig.start(results="fold", window=WINDOW, strategy=strategy)

@@ -145,8 +145,9 @@ class ResultRewriter:
         return list(zip(tidy, made, strict=True)), notes
 
     async def _shorten_thinking(self, conversation: Conversation, due: list[Placed], until: float) -> dict[str, Sent]:
-        unchanged = self._record.lookup([one.block.key for one in due])
-        due = [one for one in due if one.block.key not in unchanged and one.index >= conversation.thinking_read_from]
+        # Each block that waited is on record too, as sent whole.
+        short = {key for key, row in self._record.lookup([one.block.key for one in due]).items() if row.rewrite}
+        due = [one for one in due if one.block.key not in short and one.index >= conversation.thinking_read_from]
         calls = [self._start(self._ask(one, conversation.session, None)) for one in due]
         texts = await self._answers(calls, until)
         return {one.key: Sent(text, folded=True) for one, text in zip(due, texts, strict=True) if text}
