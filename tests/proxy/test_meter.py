@@ -164,14 +164,14 @@ def test_results_that_the_provider_took_out_itself_save_nothing(rig, provider, b
     [
         ({}, "m", "pith_recall", "results-off"),
         ({"results": "fold"}, "m", "read", "no-recall"),
+        ({"results": "fold"}, "m", "pith_recall", "no-fold-yet"),
         ({"wraps": True}, "claude-opus-5-6", "pith_recall", "bound-history"),
     ],
 )
 def test_the_stats_say_why_the_proxy_shortened_nothing(rig, options, model, tool, reason):
     rig.start(**options)
-    rig.post(
-        history_in(CHAT, [("bash", {"command": "pytest -v"}, long_log())]), model=model, tools=tools_in(CHAT, tool)
-    )
+    history = history_in(CHAT, [("bash", {"command": "cat a.py"}, source_file())])
+    rig.post(history, model=model, tools=tools_in(CHAT, tool))
     rig.stop()
     stats = rig.service.request("GET", "/v1/stats")
     [why] = stats["whyNoSaving"]

@@ -10,6 +10,10 @@ from pith.schema.reasons import REASONS
 EXPLANATIONS = REASONS | {
     "bound-history": BOUND_NOTICE,
     "results-off": "Shortening tool results is off. Add --results fold, or set results to fold.",
+    "no-fold-yet": (
+        "No tool result had anything to tidy, and no fold has paid yet. Old results are folded once that saves more "
+        "than the lost cache costs, which takes a longer session."
+    ),
     "thinking-discarded": "The provider discards earlier thinking, so shortening it would save nothing.",
     "provider-refused": (
         "The provider refused a history with rewrites, so the session went back to its originals. "

@@ -97,6 +97,8 @@ class Meter:
                 return None if rewritten.texts else "results-off"
             if not conversation.recall:
                 return "no-recall"
+            if rewritten.policy and rewritten.policy.mode == "fold" and not (rewritten.texts or conversation.is_bound):
+                return "no-fold-yet"
         return (
             "thinking-discarded"
             if conversation.is_discarded and conversation.thinking and not rewritten.texts
