@@ -47,6 +47,8 @@ def test_a_fresh_install_has_no_fault(pith):
         "store": "ok",
         "rewriter": "-",
         "strategy": "ok",
+        "secrets": "ok",
+        "size": "ok",
         "plugin": "-",
         "agents": "-",
     }

@@ -60,7 +60,7 @@ def test_a_recall_says_nothing_of_a_ledger_that_it_cannot_write(pith, caplog):
 def test_a_search_finds_the_id_and_a_recall_takes_a_part(tmp_path):
     id = shortened_log()
     names, [found, missed, lines, matches] = call(
-        build_server(tmp_path),
+        build_server(tmp_path, all_projects=True),
         ("pith_search", {"query": "module 150"}),
         ("pith_search", {"query": "module 150", "session": "another"}),
         ("pith_recall", {"id": id, "lines": "2-3"}),
@@ -71,6 +71,17 @@ def test_a_search_finds_the_id_and_a_recall_takes_a_part(tmp_path):
     assert id not in missed[0]
     assert lines[0].startswith("compiled module 2 of 300\ncompiled module 3 of 300\n")
     assert matches[0].startswith("150:compiled module 150 of 300")
+
+
+def test_a_search_sees_only_its_own_project(tmp_path):
+    ids = {name: shortened_log(f"the plan of {name}", name) for name in ("mine", "theirs", "unplaced")}
+    events = [{"code": "session", "sessionId": name, "folder": str(tmp_path / name)} for name in ("mine", "theirs")]
+    with Client() as client:
+        client.request("POST", "/v1/events", body={"events": events})
+    searches = [("pith_search", {"query": "plan"}), ("pith_search", {"session": "theirs"})]
+    _, [(found, _), (named, _)] = call(build_server(tmp_path / "mine"), *searches)
+    assert [id in found + named for id in ids.values()] == [True, False, False]
+    assert "--all-projects" in named
 
 
 def test_a_failure_reaches_the_model_with_its_cause(tmp_path, monkeypatch):

@@ -29,12 +29,12 @@ def test_export_writes_a_private_file_and_overwrites_none(api, pith, draft, tmp_
 
 def test_export_and_original_tell_tool_results_from_thinking(api, pith, draft):
     api.rewrite(draft)
-    api.rewrite("\x1b[32mok\x1b[0m\n" * 500, kind="tool_result", tool="bash", strategy="tidy", recall="tool")
+    api.rewrite("ok\n" * 500, kind="tool_result", tool="bash", strategy="tidy", recall="tool", sent="ok")
     api.rewrite("Nothing to cut.\n", kind="tool_result", tool="bash", strategy="tidy", recall="tool")
     result = pith("export", "s1")
     bundle = json.loads(result.out)
     kinds = [(one["kind"], one.get("tool")) for one in bundle["originals"]]
     assert (kinds, bundle["missing"]) == ([("thinking", None), ("tool_result", "bash")], [])
-    assert "secrets" in result.err
+    assert "contents of files" in result.err
     listing = pith("original", "s1").out
     assert (listing.count(" thinking "), listing.count(" bash result ")) == (1, 1)

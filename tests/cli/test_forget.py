@@ -12,7 +12,10 @@ from pith.ledger.compaction import compact
 from pith.ledger.layout import days
 from pith.proxy import sent_blocks
 from pith.service import forget as forget_service
+from pith.service import upkeep
+from pith.store import proxy_copies
 from tests.support.ledger import keys
+from tests.support.secrets import TOKEN
 
 
 @pytest.fixture
@@ -55,7 +58,7 @@ def test_forget_deletes_only_when_told_to(either_store, api, pith, draft):
 def test_forget_clears_this_machines_proxy(pith, home):
     record_rewrite(home, "s1")
     assert json.loads(pith("forget", "s1", "--yes", "--json").out)["proxyRewrites"] == 1
-    assert sent_blocks.last_activity(home) == {}
+    assert proxy_copies.last_activity(home) == {}
 
 
 @pytest.mark.parametrize("what", ["s1", "--all"])
@@ -102,7 +105,7 @@ def test_a_session_that_either_side_has_seen_lately_stays_on_both(api, pith, hom
     result = pith("forget", "--older-than", "30d", "--yes")
     assert "Forgot 2 sessions" in result.out
     assert "2 rewrites in the record of this machine's proxy" in result.out
-    assert archived(api) == sorted(sent_blocks.last_activity(home)) == ["proxied", "served"]
+    assert archived(api) == sorted(proxy_copies.last_activity(home)) == ["proxied", "served"]
 
 
 def test_a_new_original_keeps_its_session_where_the_ledger_has_lost_it(api, pith, rewrite_ago):
@@ -150,11 +153,11 @@ def test_it_goes_on_where_the_service_ran_out_of_time(api, pith, rewrite_ago, dr
 
 def test_nothing_goes_by_age_while_the_proxys_record_cannot_be_read(api, pith, home, rewrite_ago):
     rewrite_ago("s1", 40)
-    (home / sent_blocks.FILE).write_bytes(b"damaged" * 100)
+    (home / proxy_copies.FILE).write_bytes(b"damaged" * 100)
     result = pith("forget", "--older-than", "30d", "--yes")
-    assert (result.code, sent_blocks.FILE in result.err, archived(api)) == (1, True, ["s1"])
+    assert (result.code, proxy_copies.FILE in result.err, archived(api)) == (1, True, ["s1"])
     result = pith("forget", "--all", "--yes")
-    assert (result.code, sent_blocks.FILE in result.err, archived(api)) == (1, True, [])
+    assert (result.code, proxy_copies.FILE in result.err, archived(api)) == (1, True, [])
 
 
 @pytest.mark.parametrize(
@@ -181,3 +184,68 @@ def test_an_unclear_command_deletes_nothing(api, pith, rewrite_ago, line):
 def test_an_unclear_request_deletes_nothing(api, rewrite_ago, body):
     rewrite_ago("s1", 40)
     assert (api.call("POST", "/v1/forget", body).status, archived(api)) == (400, ["s1"])
+
+
+@pytest.fixture
+def old_secrets(api, home, draft, monkeypatch):
+    """Stores what an earlier release would have: two originals with a secret, one without, and a dry run's rewrite."""
+    note = {"kind": "tool_result", "strategy": "fold", "recall": "tool", "sent": "[pith: read(.env) was folded]"}
+    with monkeypatch.context() as patch:
+        patch.setattr("pith.service.rewriting.holds_secret", lambda *_: False)
+        block = api.rewrite(f"{TOKEN} is wrong. {draft}")["blockId"]
+        api.rewrite("COLOUR=blue", **note)
+        api.rewrite(draft)
+    with closing(sent_blocks.SentBlockStore(home, "upstream")) as record:
+        for key, block_id, text in (("a", block, "short"), ("b", "dry", TOKEN), ("c", "other", "harmless")):
+            record.ask(key, block_id, "s1", None)
+            record.answer(key, block_id, text, failed=False)
+
+
+@pytest.mark.parametrize("seconds", [15, 0])
+def test_only_the_stored_secrets_are_forgotten(either_store, api, pith, home, draft, old_secrets, monkeypatch, seconds):
+    monkeypatch.setattr("pith.api.admin.sessions.Deadline", lambda _: Deadline(seconds))
+    assert "deleted 2 originals, 2 rewrites" in pith("forget", "--secrets", "--yes").out
+    [left] = api.ok("GET", "/v1/sessions/s1/originals")["items"]
+    assert (left["charsIn"], keys(api.service.objects, "recall/")) == (len(draft), [])
+    files = b"".join(file.read_bytes() for file in home.rglob("*") if file.is_file())
+    assert (TOKEN.encode() in files, b"harmless" in files) == (False, True)
+
+
+@pytest.mark.parametrize("is_served", [False, True])
+def test_doctor_reports_stored_secrets_and_export_leaves_them_out(pith, old_secrets, monkeypatch, request, is_served):
+    def doctor():
+        return {one["name"]: one for one in json.loads(pith("doctor", "--json").out)}
+
+    if is_served:
+        request.getfixturevalue("served")
+    monkeypatch.setenv("PATH", "")
+    found = doctor()
+    assert "2 of 3 originals, and 2 rewrites" in found["secrets"]["detail"]
+    assert (found["secrets"]["fix"], " MB." in found["size"]["detail"]) == ("Run: pith forget --secrets", True)
+    exported = pith("export", "s1").out
+    assert (TOKEN in exported, [one["code"] for one in json.loads(exported)["missing"]]) == (False, ["secret"] * 2)
+    pith("forget", "--secrets", "--yes")
+    assert doctor()["secrets"]["ok"] is True
+
+
+@pytest.mark.parametrize(("days_kept", "left"), [(None, ["new", "old"]), (30, ["new"])])
+def test_idle_sessions_expire_only_once_a_retention_is_set(api, rewrite_ago, days_kept, left):
+    rewrite_ago("old", 400)
+    rewrite_ago("new", 29)
+    api.configure(retentionDays=days_kept)
+    upkeep._expire(api.service)
+    assert (archived(api), api.ok("GET", "/v1/stats")["totals"]["replaced"]) == (left, 2)
+
+
+def test_an_override_neither_brings_a_session_back_nor_moves_it_up(api, rewrite_ago, draft):
+    def listed():
+        return [one["sessionId"] for one in api.ok("GET", "/v1/sessions")["items"]]
+
+    for days_ago, session in enumerate(["gone", "new", "old"], 1):
+        rewrite_ago(session, days_ago)
+    api.ok("DELETE", "/v1/sessions/gone")
+    for session in ("gone", "old"):
+        api.ok("PUT", f"/v1/sessions/{session}/strategy", {"strategy": "off"})
+    assert (listed(), api.call("GET", "/v1/sessions/gone").status) == (["new", "old"], 404)
+    time.sleep(0.002)
+    assert (api.rewrite(draft, "gone")["reason"], listed()) == ("off", ["gone", "new", "old"])

@@ -23,6 +23,11 @@ def told(harness):
     return [line for line in harness.stderr.splitlines() if line.startswith("pith: ")]
 
 
+def is_first_look_at_settings(relay, request):
+    """The plugin reads secretPatterns before it sends a block."""
+    return any(request is first for first in relay.to("/settings")[:1])
+
+
 def three_blocks_go_on_unchanged(harness, llm):
     llm.script(step(0), step(1), step(2))
     result = harness.run("Hello")
@@ -33,7 +38,7 @@ def three_blocks_go_on_unchanged(harness, llm):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_broken_service_fails_no_turn_is_backed_off_from_and_is_told_once(rig, llm, relay, fault):
     reply, words = FAULTS[fault]
-    relay.before = lambda request: reply
+    relay.before = lambda request: None if is_first_look_at_settings(relay, request) else reply
     with rig.harness() as harness:
         three_blocks_go_on_unchanged(harness, llm)
         assert len(relay.to("/rewrite")) == 1
@@ -55,7 +60,7 @@ def test_a_service_that_is_down_is_told_once_whatever_needs_it(rig, llm):
 
 def test_a_slow_service_costs_one_wait_and_its_unused_rewrite_saves_nothing(rig, llm, relay):
     mended = threading.Event()
-    relay.after = lambda request: mended.wait(60)
+    relay.after = lambda request: is_first_look_at_settings(relay, request) or mended.wait(60)
     rig.distilled(thought())  # so that the service has loaded its code
     with rig.harness({"waitMs": None}) as harness:
         three_blocks_go_on_unchanged(harness, llm)

@@ -260,3 +260,12 @@ test("a call that is repeated comes whole for three steps", async (t) => {
   for (let step = 0; step < 5; step++) cut.push("content" in (await run({ arguments: { command: "ls" } })));
   assert.deepEqual(cut, [true, false, false, false, true]);
 });
+
+test("a fork asks once for its own copy of the originals that its markers name", () => {
+  const events = [];
+  const results = new Results({ service: { record: (event) => events.push(event) } }, {}, () => true);
+  const messages = [{ content: [{ text: "[pith: cut. pith_recall id=0123456789ab lines=1-9]".repeat(2) }] }];
+  const fork = { id: "fork", header: { parentSession: "s" } };
+  for (const session of [{ id: "s", header: {} }, fork, fork]) results.beginStep(session, { messages });
+  assert.deepEqual(events, [{ code: "inherited", sessionId: "fork", ids: ["0123456789ab"] }]);
+});

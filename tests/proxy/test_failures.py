@@ -114,7 +114,7 @@ def test_a_body_that_inflates_past_the_limit_is_passed_on_unread(rig, provider, 
 
 
 def test_requests_do_not_queue_behind_a_locked_record(rig, provider, home, monkeypatch):
-    monkeypatch.setattr("pith.proxy.database._BUSY_SECONDS", 120)  # longer than the client would bear
+    monkeypatch.setattr("pith.store.proxy_file._BUSY_SECONDS", 120)  # longer than the client would bear
     rig.start(wait=1)
     messages = [assistant(long_draft(number)) for number in range(4)]
     with closing(sqlite3.connect(home / FILE, isolation_level=None)) as other, ThreadPoolExecutor(4) as pool:

@@ -11,8 +11,10 @@ import pytest
 from pith.conversation.request import RequestReader
 from pith.conversation.running import Running
 from pith.proxy.row_cache import RowCache
-from pith.proxy.sent_blocks import ResultChange, SentBlockStore, SentResult, forget
+from pith.proxy.sent_blocks import ResultChange, SentBlockStore, SentResult
 from pith.results.history import History
+from pith.results.plan import Sent
+from pith.store.proxy_copies import forget
 from tests.proxy.provider import assistant, user
 from tests.proxy.test_conversation import read
 from tests.results.support import idle, messages
@@ -88,7 +90,7 @@ def test_a_settled_block_is_read_once_until_another_proxy_changes_it(records, ho
     assert (rows()["k"].rewrite, asked) == ("short", [])
     other.refuse("s", ["k"], is_named=True)
     assert rows()["k"].refused
-    forget(home, "s")
+    forget(home, ["s"])
     assert rows() == {}
 
 
@@ -96,9 +98,9 @@ def test_a_result_that_another_proxy_folds_or_forgets_is_read_again(records, hom
     own, other = records
     rows = partial(RowCache(own.database, lambda _: True).rows, "s", ["k"], partial(own.results, "s"))
     before = None
-    for after in (SentResult("s", "tidied"), SentResult("s", "tidied", note="folded")):
+    for after in (SentResult("s", Sent("tidied")), SentResult("s", Sent("tidied"), Sent("folded", folded=True))):
         other.settle_results("s", {"k": ResultChange(before, after, after)})
         assert rows() == {"k": after}
         before = after
-    forget(home, "s")
+    forget(home, ["s"])
     assert rows() == {}

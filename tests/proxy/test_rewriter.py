@@ -145,7 +145,7 @@ def test_two_proxies_send_the_same_whichever_wins(rig, provider):
 
 
 def test_while_the_record_is_locked_old_blocks_repeat_and_new_ones_stay_original(rig, home, text, monkeypatch):
-    monkeypatch.setattr("pith.proxy.database._BUSY_SECONDS", 0.05)
+    monkeypatch.setattr("pith.store.proxy_file._BUSY_SECONDS", 0.05)
     rig.start()
     old, new = rig.round_trip(assistant(text)), assistant(long_draft(1))
     rig.receive(new)

@@ -96,9 +96,23 @@ export class Results {
    */
   beginStep(session, request) {
     const state = this.#state(session);
+    if (!state.request && session.header.parentSession) this.#inherit(session, request);
     state.request = request;
     state.step++;
     for (const [call, step] of state.cuts) if (state.step - step > REPEAT_STEPS) state.cuts.delete(call);
+  }
+
+  /**
+   * Has the service copy the originals that a fork's markers name, so that they stay if its parent is forgotten.
+   *
+   * @param {Session} session
+   * @param {StreamOptions} request
+   */
+  #inherit(session, { messages }) {
+    const ids = [...new Set(JSON.stringify(messages).match(/(?<=pith_recall id=)[0-9a-f]{12}/g))];
+    while (ids.length) {
+      this.#plugin.service.record({ code: "inherited", sessionId: safeId(session.id), ids: ids.splice(0, 100) });
+    }
   }
 
   /**

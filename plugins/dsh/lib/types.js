@@ -112,7 +112,7 @@
  * @property {string} [detail]
  * @property {Call} [call]
  * @typedef {Partial<Route> & { code: string, sessionId: string, blockId?: string, callId?: string, index?: number,
- *   chars?: number, kind?: string, tool?: string, requested?: string, effort?: string }} ClientEvent
+ *   chars?: number, kind?: string, tool?: string, ids?: string[], requested?: string, effort?: string }} ClientEvent
  */
 
 /**

@@ -24,7 +24,7 @@ class InProcess(httpx.BaseTransport):
         from pith.service.upkeep import on_a_timer
         from pith.store.local import FileStore, SqliteTable
 
-        service = Service(environment, (FileStore(folder), SqliteTable(folder)) if folder else None)
+        service = Service(environment, (FileStore(folder), SqliteTable(folder)) if folder else None, folder)
         # Registering routes is slow, and most commands need only one module's.
         gateway_of = cache(lambda module: Gateway(service, [module], trusted=True))
         self._gateway_for: Callable[[str], Gateway] = lambda path: gateway_of(module_for(path))

@@ -1,12 +1,13 @@
-"""Lists and searches the originals of one session, or of all."""
+"""Lists and searches the originals of some sessions, or of all."""
 
 import re
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import chain
 
 from pith.archive.verdicts import Archive, Verdict
 from pith.base.deadline import Deadline
-from pith.base.errors import PithError
 from pith.schema.recall import ID_DIGITS, OriginalSummary
 from pith.schema.wire import Kind, Page
 
@@ -19,7 +20,7 @@ _SEARCH_SECONDS = 15
 
 def list_originals(
     archive: Archive,
-    session_id: str | None,
+    sessions: Sequence[str] | None,
     query: str,
     limit: int,
     cursor: str,
@@ -27,14 +28,15 @@ def list_originals(
     *,
     by_name: bool = False,
 ) -> Page[OriginalSummary]:
-    """List the originals that hold every word of `query`, newest first.
+    """List the originals that hold every word of `query`, newest first, from these sessions or from all.
 
     With `by_name`, a word may also be an original's id or its tool's name.
     A long search may end a page early, even empty, to stay inside the gateway's time limit.
     """
     deadline = Deadline(_SEARCH_SECONDS)
     words = [re.compile(re.escape(word), re.IGNORECASE) for word in query.split()]
-    places = (f"{entry.modified:017.6f}_{block}_{session}" for session, block, entry in archive.entries(session_id))
+    entries = archive.entries(None) if sessions is None else chain.from_iterable(map(archive.entries, sessions))
+    places = (f"{entry.modified:017.6f}_{block}_{session}" for session, block, entry in entries)
     ahead = sorted((place for place in places if not cursor or place < cursor), reverse=True)
     items: list[OriginalSummary] = []
     with ThreadPoolExecutor(_BATCH) as pool:
@@ -61,12 +63,7 @@ def describe_matches(page: Page[OriginalSummary]) -> str:
 
 def _read(archive: Archive, place: str) -> Verdict | None:
     _, block_id, session_id = place.split("_", 2)
-    try:
-        return archive.get(session_id, block_id)
-    except PithError as error:
-        if error.code != "unreadable-record":  # One damaged file must not hide the rest.
-            raise
-        return None
+    return archive.get_if_sound(session_id, block_id)
 
 
 def _matches(verdict: Verdict, words: list[re.Pattern[str]], by_name: bool) -> bool:

@@ -6,7 +6,7 @@ An empty object, recall/<first two digits>/<blockId>.<session>, finds a tool res
 import json
 import random
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
@@ -68,6 +68,15 @@ class Archive:
         stored = self._objects.get(_key(session_id, block_id))
         return _parse(stored.body, session_id, block_id) if stored else None
 
+    def get_if_sound(self, session_id: str, block_id: str) -> Verdict | None:
+        """Read a verdict as one of many, where a damaged file must not hide the rest."""
+        try:
+            return self.get(session_id, block_id)
+        except PithError as error:
+            if error.code != "unreadable-record":
+                raise
+            return None
+
     def settle(self, verdict: Verdict) -> StoredForm:
         """Store a new verdict's form unless the same request was answered before. Return the form that stands."""
         if verdict.kind == "tool_result":
@@ -97,9 +106,11 @@ class Archive:
         """List the id and the entry of each original of a session."""
         return ((block_id, entry) for _, block_id, entry in self.entries(session_id))
 
-    def entries(self, session_id: str | None, start: str = "") -> Iterator[tuple[str, str, Entry]]:
+    def entries(self, session_id: str | None, start: str = "", after: str = "") -> Iterator[tuple[str, str, Entry]]:
         """List the session, id and entry of each original of one session, or of all."""
-        for entry in self._objects.entries(session_prefix(session_id) + start if session_id else _ORIGINALS):
+        for entry in self._objects.entries(
+            session_prefix(session_id) + start if session_id else _ORIGINALS, after=after
+        ):
             session, _, file = entry.key.removeprefix(_ORIGINALS).partition("/")
             if file.endswith(".json"):
                 yield session, file.removesuffix(".json"), entry
@@ -114,12 +125,35 @@ class Archive:
             list(pool.map(self._objects.delete, index_keys))
         return self._objects.purge(session_prefix(session_id))
 
-    def _places(self, start: str, session_id: str | None) -> Iterator[tuple[str, str]]:
-        if session_id:
-            yield from ((session_id, block_id) for _, block_id, _ in self.entries(session_id, start))
+    def erase(self, session_id: str, block_id: str) -> None:
+        """Delete every version of one original."""
+        self._objects.delete(_index_key(block_id, session_id))
+        self._objects.purge(_key(session_id, block_id))
+
+    def inherit(self, session_id: str, ids: Iterable[str]) -> None:
+        """Give a fork its own copy of the tool results that its markers name, so that they outlive its parent."""
+
+        def copy(start: str) -> None:
+            places = list(self._indexed(start))
+            if any(session == session_id for session, _ in places):
+                return
+            if verdict := next(filter(None, (self.get_if_sound(*place) for place in places)), None):
+                # The events stay behind, since the saving was the parent's.
+                later = [form.model_copy(update={"events": []}) for form in verdict.later or ()]
+                self.settle(verdict.model_copy(update={"session_id": session_id, "events": [], "later": later or None}))
+
+        with ThreadPoolExecutor(_THREADS) as pool:
+            list(pool.map(copy, ids))
+
+    def _indexed(self, start: str) -> Iterator[tuple[str, str]]:
         for entry in self._objects.entries(_index_prefix(start)):
             block_id, _, session = entry.key.rpartition("/")[2].partition(".")
             yield session, block_id
+
+    def _places(self, start: str, session_id: str | None) -> Iterator[tuple[str, str]]:
+        if session_id:
+            yield from ((session_id, block_id) for _, block_id, _ in self.entries(session_id, start))
+        yield from self._indexed(start)
         yield from ((session, block_id) for session, block_id, _ in self.entries(None) if block_id.startswith(start))
 
     def _add(self, new: Verdict) -> StoredForm:

@@ -18,7 +18,8 @@ def export(
 ) -> None:
     """Bundle a session's events and originals as one JSON document, for a bug report.
 
-    It holds the session's thinking and tool results in full, so read it before you share it.
+    It holds the session's thinking and tool results in full, so read it before you share it. Text that holds a
+    secret is left out.
 
     \b
     Examples:
@@ -33,4 +34,4 @@ def export(
     counts = ", ".join(f"{name}: {len(bundle[name]):,}" for name in ("events", "originals", "missing") if bundle[name])
     note(f"Exported session {session} ({counts}). It holds the originals in full: read them before you share it.")
     if results := sum(one.get("kind") == "tool_result" for one in bundle["originals"]):
-        note(f"Tool results are among them ({results:,}), and may hold file contents and secrets.")
+        note(f"Tool results are among them ({results:,}), and may hold the contents of files.")

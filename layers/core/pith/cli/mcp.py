@@ -9,11 +9,12 @@ import typer
 
 
 def mcp(
-    directory: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that holds .life/.")] = Path(),
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="The project, which holds .life/.")] = Path(),
     workspace: Annotated[
         str | None, typer.Option(metavar="NAME", help="A life that several folders or machines share.")
     ] = None,
     only: Annotated[list[str] | None, typer.Option(metavar="TOOL", help="Offer only this tool. Repeatable.")] = None,
+    all_projects: Annotated[bool, typer.Option("--all-projects", help="Let pith_search see every session.")] = False,
 ) -> None:
     """Give an MCP client Pith's tools, over standard input and output.
 
@@ -27,4 +28,4 @@ def mcp(
     from pith.integrations.mcp_server import build_server, serve
 
     with suppress(KeyboardInterrupt):
-        asyncio.run(serve(build_server(directory, workspace, only or ())))
+        asyncio.run(serve(build_server(directory, workspace, only or (), all_projects=all_projects)))

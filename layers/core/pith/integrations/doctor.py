@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -19,8 +19,10 @@ from pith.client import Client, checking_client
 from pith.integrations.agents import AGENTS
 from pith.integrations.agents.launch import Agent, Invocation, read_settings
 from pith.integrations.dsh_profile import PACKAGE, Profile, dsh_home, plugin_source, profiles_with_plugin
+from pith.integrations.forgetting import counted, forget_many
 from pith.integrations.wrapping import prepare_launch
 from pith.proxy import database
+from pith.schema.forgetting import ForgetRequest
 from pith.schema.wire import SelfTest
 
 _VERSION_SECONDS = 30
@@ -46,6 +48,7 @@ def diagnose() -> Iterator[Diagnosis]:
     else:
         with client:
             yield from _check_service(client, environment)
+        yield _check_size(environment.home)
         yield from _check_record(environment.home)
         yield from _check_plugin(environment)
     found = [(agent, path) for agent in AGENTS.values() if (path := shutil.which(agent.command))]
@@ -87,6 +90,7 @@ def _check_service(client: Client, environment: Environment) -> Iterator[Diagnos
     yield Diagnosis("rewriter", rewriter.ok, rewriter.detail, rewriter_fix if rewriter.ok is False else None)
     if store.ok:
         yield _check_strategy(result)
+        yield _check_secrets(client, environment.home)
 
 
 def _check_strategy(result: SelfTest) -> Diagnosis:
@@ -101,6 +105,29 @@ def _check_strategy(result: SelfTest) -> Diagnosis:
         )
     detail = f"{result.strategy} did not shorten a sample as it should ({result.reason}). {result.detail or ''}"
     return Diagnosis("strategy", False, detail.strip(), "Run: pith config set strategy distill")
+
+
+def _check_secrets(client: Client, home: Path) -> Diagnosis:
+    try:
+        found = forget_many(client, home, ForgetRequest(secrets=True, dry_run=True))
+    except PithError as error:
+        return Diagnosis("secrets", None, f"The store could not be searched: {error.message}.")
+    searched = counted(found["originals"] + found["kept"], "original")
+    searched = searched if found["finished"] else f"the first {searched} (pith forget --secrets searches all)"
+    if not (found["originals"] or found["proxyRewrites"]):
+        return Diagnosis("secrets", True if found["finished"] else None, f"None is stored in {searched}.")
+    rewrites = f"{counted(found['proxyRewrites'], 'rewrite')} in {database.FILE}"
+    detail = f"Secrets are stored. This concerns {found['originals']:,} of {searched}, and {rewrites}."
+    return Diagnosis("secrets", False, detail, "Run: pith forget --secrets")
+
+
+def _check_size(home: Path) -> Diagnosis:
+    size = 0
+    for file in home.rglob("*"):
+        with suppress(OSError):  # deleted meanwhile
+            size += file.stat().st_size if file.is_file() else 0
+    advice = "pith forget --older-than and the setting retentionDays delete old sessions."
+    return Diagnosis("size", True, f"{home} holds {size / 1e6:,.1f} MB. {advice}")
 
 
 def _check_record(home: Path) -> Iterator[Diagnosis]:

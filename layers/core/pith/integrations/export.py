@@ -11,6 +11,8 @@ from pith.base.ids import safe_id
 from pith.base.model import dump_json
 from pith.client import Client
 from pith.schema.events import timestamp
+from pith.schema.wire import Original
+from pith.service.stored_secrets import is_secret_original
 
 _THREADS = 4
 # These errors concern one original. Any other ends the export.
@@ -25,14 +27,17 @@ def bundle_session(client: Client, session: str) -> dict[str, Any]:
     listed = [one["blockId"] for one in client.items(f"{path}/originals", query={"limit": 1000})][::-1]
     # The events also name originals that are damaged, forgotten or expired, which the list leaves out.
     named = [one["blockId"] for one in events if _was_archived(one)]
+    patterns = client.settings().get("secretPatterns", [])
 
     def read(block_id: str) -> dict[str, Any]:
         try:
-            return client.request("GET", f"{path}/originals/{safe_id(block_id)}")
+            found = client.request("GET", f"{path}/originals/{safe_id(block_id)}")
         except PithError as error:
             if error.code not in _ONE_ORIGINAL:
                 raise
             return {"blockId": block_id, "code": error.code}
+        is_secret = is_secret_original(Original.model_validate(found), patterns)
+        return {"blockId": block_id, "code": "secret"} if is_secret else found
 
     with ThreadPoolExecutor(_THREADS) as pool:
         blocks = list(pool.map(read, dict.fromkeys(listed + named)))

@@ -25,13 +25,15 @@ if TYPE_CHECKING:
 TOOLS = ("pith_recall", "pith_search", "device_snapshot", "life_notice", "life_react")
 
 
-def build_server(folder: Path, workspace: str | None = None, only: Collection[str] = ()) -> Server[Any]:
-    """Make the server. `folder` holds .life/, and `only` names the tools to offer, if not all."""
+def build_server(
+    folder: Path, workspace: str | None = None, only: Collection[str] = (), *, all_projects: bool = False
+) -> Server[Any]:
+    """Make the server. `folder` is the project, and holds .life/. `only` names the tools to offer, if not all."""
     if unknown := set(only).difference(TOOLS):
         raise PithError("bad-option", f"--only: there is no tool {min(unknown)}; choose from {', '.join(TOOLS)}")
     # MCPServer would also declare resources and prompts, for which clients add tools to every request.
     registry = MCPServer(log_level="WARNING")
-    tools = _Tools(folder, workspace)
+    tools = _Tools(folder, workspace, all_projects)
     for name in TOOLS:
         if name in only or not only:
             tool = getattr(tools, name)
@@ -62,9 +64,10 @@ async def serve(server: Server[Any]) -> None:
 
 
 class _Tools:
-    def __init__(self, folder: Path, workspace: str | None) -> None:
+    def __init__(self, folder: Path, workspace: str | None, all_projects: bool) -> None:
         self._folder = folder
         self._workspace = workspace
+        self._project = None if all_projects else str(folder.resolve())[-1024:]
         self._receipts: list[str] = []
         # The SDK runs tools on threads, and a sync writes files.
         self._life_lock = threading.Lock()
@@ -87,10 +90,13 @@ class _Tools:
         session: Annotated[str | None, Field(description="Search only this session.")] = None,
         cursor: Annotated[str | None, Field(description="Continues a search.")] = None,
     ) -> str:
-        """Search the originals of shortened thinking and tool results, from all sessions and newest first. Read a match
+        """Search the originals of shortened thinking and tool results in this project, newest first. Read a match
         with pith_recall."""
+        asked = {"q": query, "session": session, "cursor": cursor, "folder": self._project}
         with _service() as client:
-            matches = client.request("GET", "/v1/recall", query={"q": query, "session": session, "cursor": cursor})
+            matches = client.request("GET", "/v1/recall", query=asked)
+        if self._project and not (matches["items"] or matches["next"]):
+            return f"{matches['text']} Only sessions in {self._project} were searched; the user can add --all-projects."
         return str(matches["text"])
 
     def device_snapshot(self) -> str:

@@ -9,15 +9,11 @@ import json
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Mapping
-from contextlib import closing
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
-from pith.base.errors import PithError
-from pith.proxy.database import FILE, ProxyDatabase
+from pith.proxy.database import ProxyDatabase
 from pith.proxy.result_rows import ResultChange, SentResult, from_blob, read_row, to_blob
-
-T = TypeVar("T")
 
 # A block that no request has carried for this long is given up, so that the ledger stops counting it.
 UNSENT_SECONDS = 24 * 3600
@@ -107,6 +103,12 @@ class SentBlockStore:
                 entries[key] = entry._replace(state="sent", rewrite=entry.rewrite if is_wanted else None)
                 self._put(key, entries[key])
         return entries
+
+    def borrow(self, session: str, keys: Collection[str]) -> None:
+        """Note that a session carries other sessions' rewrites, so that they stay when those are forgotten."""
+        with self.database.writing():
+            rows = [(self._upstream, key, session) for key in keys]
+            self._sql.executemany("INSERT OR IGNORE INTO borrowers VALUES (?, ?, ?)", rows)
 
     def results(self, session: str, keys: Collection[str]) -> dict[str, SentResult]:
         query = f"SELECT {_RESULT_COLUMNS} FROM results WHERE session = ? AND upstream = ? AND key {_AMONG}"
@@ -219,26 +221,6 @@ class SentBlockStore:
     def _queue(self, event: dict[str, Any], delay: float = 0) -> None:
         row = (json.dumps(event), event["sessionId"], time.time() + delay)
         self._sql.execute("REPLACE INTO reports VALUES (?, ?, ?)", row)
-
-
-def forget(home: Path, *sessions: str) -> int:
-    """Delete what the proxies of this machine hold of sessions, also while they run. Return how many rewrites."""
-    return _with_database(home, lambda database: database.forget(json.dumps(sessions)), 0)
-
-
-def last_activity(home: Path) -> dict[str, float]:
-    """Return, for each session in the record, when it was last used, in seconds since the epoch."""
-    return _with_database(home, ProxyDatabase.last_activity, {})
-
-
-def _with_database(home: Path, work: Callable[[ProxyDatabase], T], if_absent: T) -> T:
-    if not (home / FILE).exists():
-        return if_absent
-    with closing(ProxyDatabase(home)) as database:
-        try:
-            return work(database)
-        except sqlite3.Error as error:
-            raise PithError("unwritable-file", f"{home / FILE} cannot be written: {error}", 500) from None
 
 
 def _results(rows: sqlite3.Cursor) -> dict[str, SentResult]:

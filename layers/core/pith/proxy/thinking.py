@@ -27,6 +27,7 @@ class ThinkingRewriter:
         self._service = service
         self._notices = notices
         self._shape_history = shape_history
+        self._borrowed: set[tuple[str, str]] = set()
         self.jobs: dict[str, asyncio.Task[None]] = {}
 
     async def decide(
@@ -39,7 +40,12 @@ class ThinkingRewriter:
                 self._notices.say("a rewrite was not ready in time, so its block stays as it is; see --wait")
             session = conversation.session
             entries |= await self._writer.settle(wanted, until, lambda store, may: store.settle(wanted, session, may))
-        return {key: entry.rewrite for key, entry in entries.items() if entry.state == "sent" and entry.rewrite}
+        rewrites = {key: entry.rewrite for key, entry in entries.items() if entry.state == "sent" and entry.rewrite}
+        own = conversation.session
+        if new := {(own, key) for key in rewrites if entries[key].session != own} - self._borrowed:
+            self._borrowed |= new
+            self._writer.write_soon(lambda record: record.borrow(own, [key for _, key in new]))
+        return rewrites
 
     def listener(self, conversation: Conversation) -> Callable[[FinishedThinking], None]:
         """Return a function that starts a rewrite for each block that ends in one response."""

@@ -86,15 +86,24 @@ class SessionEvent(Model):
     name: Label | None = None
 
 
+class InheritedEvent(Model):
+    """Says that a fork's history has markers for another session's originals. The fork gets its own copy of each."""
+
+    code: Literal["inherited"] = "inherited"
+    session_id: Id
+    ids: list[Annotated[str, Field(pattern=r"^[0-9a-f]{12}$")]] = Field(max_length=100)
+
+
 def _shape(event: Any) -> str:
     code = event.get("code") if isinstance(event, dict) else getattr(event, "code", None)
-    return code if code in ("request", "session") else "block"
+    return code if code in ("request", "session", "inherited") else "block"
 
 
 AnyClientEvent = Annotated[
     Annotated[ClientEvent, Tag("block")]
     | Annotated[RequestEvent, Tag("request")]
-    | Annotated[SessionEvent, Tag("session")],
+    | Annotated[SessionEvent, Tag("session")]
+    | Annotated[InheritedEvent, Tag("inherited")],
     Discriminator(_shape),
 ]
 

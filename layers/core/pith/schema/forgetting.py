@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, StrictBool, model_validator
 from pith.base.ids import Id
 from pith.base.model import Model, Record
 from pith.schema.events import canonical_time
+from pith.schema.wire import optional
 
 IsoTime = Annotated[str, AfterValidator(canonical_time)]
 
@@ -24,32 +25,41 @@ class Forgotten(Record):
     session_id: str
     originals: int
     override: bool
+    proxy_rewrites: int = Field(0, description="The rewrites deleted from proxy.sqlite in the service's own home.")
     not_deleted: list[Copy]
 
 
 class ForgetRequest(Model):
-    """Which sessions to forget: give either `before` or `all`."""
+    """What to forget: give one of `before`, `all` and `secrets`."""
 
     before: IsoTime | None = Field(None, description="Forget the sessions that were last active before this time.")
     all: StrictBool = Field(False, description="Forget every session.")
+    secrets: StrictBool = Field(False, description="Forget only the originals and rewrites that hold a secret.")
+    cursor: str = Field("", max_length=300, description="With `secrets`, the `next` of an unfinished reply.")
     last_active: dict[Id, IsoTime] = Field(default={}, description="When the caller last saw sessions, by their ids.")
     keep_ledger: StrictBool = Field(False, description="Delete no day of a local ledger.")
     dry_run: StrictBool = Field(False, description="Delete nothing, and say what would be deleted.")
 
     @model_validator(mode="after")
     def _one_choice(self) -> Self:
-        if self.all == (self.before is not None):
-            raise ValueError("give either before or all")
+        if self.all + self.secrets + (self.before is not None) != 1:
+            raise ValueError("give one of before, all and secrets")
         return self
 
 
 class ForgottenSessions(Record):
-    """The `sessions` that were forgotten, and the number `kept`. Unless `finished`, send the request again."""
+    """The `sessions` that were forgotten, and the number `kept`. Unless `finished`, send the request again.
+
+    With `secrets`, `sessions` are those that had one, `kept` counts the other originals, and `ids` names the deleted.
+    """
 
     sessions: list[str]
     kept: int
     originals: int
-    overrides: int
-    ledger_days: int
+    overrides: int = 0
+    proxy_rewrites: int = 0
+    ledger_days: int = 0
+    ids: list[str] | None = optional()
+    next: str | None = optional()
     finished: bool
     not_deleted: list[Copy]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pith.base.deadline import Deadline
 from pith.base.ids import digest
 from pith.billing.model import compare, without_discarded_thinking
-from pith.schema.client_events import AnyClientEvent, RequestEvent, SessionEvent
+from pith.schema.client_events import AnyClientEvent, InheritedEvent, RequestEvent, SessionEvent
 from pith.schema.events import Event
 from pith.schema.providers import cache_rules
 from pith.service.container import Service
@@ -39,7 +39,10 @@ def record_client_events(service: Service, reported: Sequence[AnyClientEvent]) -
 
 
 def _to_ledger(service: Service, told: AnyClientEvent) -> Event | None:
-    """Make the event for a report. Return None for an undelivered rewrite that was never made."""
+    """Make the event for a report. Return None for an inheritance, or an undelivered rewrite that was never made."""
+    if isinstance(told, InheritedEvent):
+        service.archive.inherit(told.session_id, told.ids)
+        return None
     if isinstance(told, RequestEvent):
         return _request(told)
     fields = told.model_dump(exclude={"code", "call_id"})

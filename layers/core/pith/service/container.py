@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pith.archive.verdicts import Archive
@@ -24,8 +25,12 @@ if TYPE_CHECKING:
 class Service:
     """The stores, settings, archive, ledger and rewriter of one environment. It is safe to share between threads."""
 
-    def __init__(self, environment: Environment, stores: tuple[ObjectStore, Table] | None = None) -> None:
+    def __init__(
+        self, environment: Environment, stores: tuple[ObjectStore, Table] | None = None, home: Path | None = None
+    ) -> None:
         self.environment = environment
+        # The folder whose proxy.sqlite holds rewrites of this store's originals.
+        self.home = home or environment.home
         self.objects, self.table = stores or _open_stores(environment)
         self.settings = SettingsRepository(self.table)
         self.presets = Presets(self.objects)

@@ -1,19 +1,22 @@
 """Forgets sessions, and says which copies are out of reach. Every step is safe to repeat."""
 
-from collections.abc import Callable
-from datetime import datetime
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 from pith.base.deadline import Deadline
 from pith.base.errors import PithError
 from pith.ledger.day import NEVER, for_each
 from pith.ledger.layout import day_prefix, days, index_prefix
+from pith.schema.events import canonical_time
 from pith.schema.forgetting import Copy, ForgetRequest, Forgotten, ForgottenSessions
 from pith.service.container import Service
 from pith.service.sessions import FORGOTTEN, SessionSnapshot, mark_forgotten
 from pith.settings.repository import Scope
-from pith.store import Key
+from pith.store import Key, proxy_copies
 
 T = TypeVar("T")
 
@@ -37,13 +40,38 @@ _ON_DISK = {"backups": "Backups and snapshots of PITH_HOME keep the originals, a
 
 
 def forget(service: Service, session_id: str) -> Forgotten:
-    """Delete every version of a session's originals, their recall ids, and its overrides."""
+    """Delete every version of a session's originals, their recall ids, its overrides, and its rewrites in this home."""
+    forks = _hand_over(service, [session_id], lambda _: True)
     originals = service.archive.forget(session_id)
     overridden = service.settings.clear_session(session_id)
     mark_forgotten(service, session_id)
     return Forgotten(
-        session_id=session_id, originals=originals, override=overridden, not_deleted=_out_of_reach(service)
+        session_id=session_id,
+        originals=originals,
+        override=overridden,
+        proxy_rewrites=forget_proxied(service.home, [session_id]),
+        not_deleted=[*forks, *out_of_reach(service)],
     )
+
+
+def forget_proxied(home: Path, sessions: Collection[str]) -> int:
+    """Delete the sessions' rewrites in a home's proxy.sqlite, once their originals are gone. Return how many."""
+    try:
+        return proxy_copies.forget(home, sessions)
+    except PithError as error:
+        message = f"{error.message}. The originals are deleted; run this again for the proxy's rewrites"
+        raise PithError(error.code, message, error.status) from None
+
+
+def seen_by_proxy(home: Path, before: str | None) -> dict[str, str]:
+    """Return when a home's proxies last saw each session. Where all are to go, a damaged record stops nothing yet."""
+    try:
+        seen = proxy_copies.last_activity(home)
+    except PithError as error:
+        if before:
+            raise PithError(error.code, f"{error.message}. Nothing was forgotten", error.status) from None
+        return {}
+    return {one: canonical_time(datetime.fromtimestamp(seconds, UTC).isoformat()) for one, seconds in seen.items()}
 
 
 def forget_sessions(service: Service, request: ForgetRequest, deadline: Deadline) -> ForgottenSessions:
@@ -55,10 +83,12 @@ def forget_sessions(service: Service, request: ForgetRequest, deadline: Deadline
         message = "the ledger could not be read in time, so nothing was forgotten; check that it is being compacted"
         raise PithError("deadline", message, 503)
     active = {one for one, did in snapshot.activity.items() if did.last_at >= before}
-    active.update(one for one, seen in request.last_active.items() if seen >= before)
-    known = snapshot.ids | request.last_active.keys()
+    seen = [*request.last_active.items(), *seen_by_proxy(service.home, request.before).items()]
+    active.update(one for one, at in seen if at >= before)
+    known = snapshot.ids | snapshot.with_data | {one for one, _ in seen}
 
     idle = sorted(snapshot.with_data - active)
+    forks = [] if request.dry_run else _hand_over(service, idle, active.__contains__)
     outcomes = _until(deadline, service, partial(_clear_if_idle, service, request), idle)
     finished = len(outcomes) == len(idle)
     active.update(one for one, outcome in outcomes.items() if not outcome)
@@ -82,7 +112,7 @@ def forget_sessions(service: Service, request: ForgetRequest, deadline: Deadline
             for prefix in ("originals/", "recall/"):
                 service.objects.purge(prefix)
 
-    copies = [copy for copy in _out_of_reach(service) if not (prunes and copy.code == "ledger")]
+    copies = [copy for copy in (*forks, *out_of_reach(service)) if not (prunes and copy.code == "ledger")]
     if prunes and not request.all:
         copies.insert(0, Copy(code="ledger", detail=f"The ledger stays from {horizon} on. It holds no session's text."))
     return ForgottenSessions(
@@ -90,10 +120,26 @@ def forget_sessions(service: Service, request: ForgetRequest, deadline: Deadline
         kept=len(known & active),
         originals=sum(originals for originals, _ in cleared.values()),
         overrides=sum(overridden for _, overridden in cleared.values()),
+        proxy_rewrites=0 if request.dry_run else forget_proxied(service.home, gone),
         ledger_days=len(old_days),
         finished=finished,
         not_deleted=copies,
     )
+
+
+def _hand_over(service: Service, owners: Collection[str], is_live: Callable[[str], bool]) -> list[Copy]:
+    """Give each live fork of these sessions the originals that it needs."""
+    needs = {fork: ids for fork, ids in needs_of_forks(service.home, owners).items() if is_live(fork)}
+    for fork, ids in needs.items():
+        service.archive.inherit(fork, ids)
+    return [Copy(code="fork", detail=f"The fork {fork} keeps the originals that its history needs.") for fork in needs]
+
+
+def needs_of_forks(home: Path, owners: Collection[str]) -> dict[str, set[str]]:
+    """Return, for each fork of these sessions, the ids of their originals that its markers name."""
+    with suppress(PithError):  # A record that cannot be read serves no fork, and is reported when it is cleared.
+        return proxy_copies.inherited(home, owners)
+    return {}
 
 
 def _until(deadline: Deadline, service: Service, work: Callable[[str], T], names: list[str]) -> dict[str, T]:
@@ -152,6 +198,6 @@ def _settle_marks(service: Service, needed: set[str], needless: set[str], deadli
     return len(_until(deadline, service, settle, sorted(needed | needless))) == len(needed | needless)
 
 
-def _out_of_reach(service: Service) -> list[Copy]:
+def out_of_reach(service: Service) -> list[Copy]:
     copies = _ANYWHERE | (_ON_AWS if service.environment.bucket else _ON_DISK)
     return [Copy(code=code, detail=detail) for code, detail in copies.items()]

@@ -93,7 +93,9 @@ class SessionSnapshot:
             for one, did in self.activity.items()
             if self._is_recorded(one) and (did.requests or did.failed or did.failures)
         )
-        return self.with_data.union(recorded)
+        # An override alone does not bring a forgotten session back. It waits for the session's next block or request.
+        chosen = (one for one in self.with_data if one not in self.forgotten or self._is_recorded(one))
+        return {*self._with_originals, *chosen, *recorded}
 
     @cached_property
     def with_data(self) -> set[str]:
@@ -118,7 +120,9 @@ class SessionSnapshot:
 
     @cached_property
     def _places(self) -> list[tuple[str, str]]:
-        return sorted((f"{self.activity[one].last_at if one in self.activity else '0'}_{one}", one) for one in self.ids)
+        # Choosing a strategy, or a recall, does not move a session up.
+        times = {one: did.last_block_at or did.last_at for one, did in self.activity.items()}
+        return sorted((f"{times.get(one, '0')}_{one}", one) for one in self.ids)
 
     def _is_recorded(self, session_id: str) -> bool:
         """Tell whether the ledger has blocks or requests of the session from after it was last forgotten."""

@@ -15,7 +15,7 @@ _BATCH = 1000
 
 def undelivered(verdict: Verdict, call_id: str | None = None) -> Event | None:
     """Cancel the saving of the latest rewrite for a tool call, or of thinking. Return None if there was none."""
-    forms = [form for form in verdict.forms if form.status == "replaced" and call_id in (None, form.call_id)]
+    forms = [form for form in _counted(verdict) if call_id in (None, form.call_id)]
     return _cancel(verdict, forms[-1]) if forms else None
 
 
@@ -25,18 +25,18 @@ def withdraw(archive: Archive, session_id: str, deadline: Deadline) -> Iterator[
     def take_back(block_id: str) -> list[Event]:
         if not deadline.left:
             raise PithError("deadline", f"session {session_id} has too many rewrites to take back in time", 503)
-        try:
-            verdict = archive.get(session_id, block_id)
-        except PithError as error:
-            if error.code != "unreadable-record":
-                raise
-            return []
-        return [_cancel(verdict, form) for form in verdict.forms if form.status == "replaced"] if verdict else []
+        verdict = archive.get_if_sound(session_id, block_id)
+        return [_cancel(verdict, form) for form in _counted(verdict)] if verdict else []
 
     blocks = [block_id for block_id, _ in archive.blocks(session_id)]
     with ThreadPoolExecutor(_THREADS) as pool:
         for start in range(0, len(blocks), _BATCH):
             yield [event for events in pool.map(take_back, blocks[start : start + _BATCH]) for event in events]
+
+
+def _counted(verdict: Verdict) -> list[StoredForm]:
+    """List the forms whose saving is in the ledger. One that a fork has inherited has no events."""
+    return [form for form in verdict.forms if form.status == "replaced" and form.events]
 
 
 def _cancel(verdict: Verdict, form: StoredForm) -> Event:

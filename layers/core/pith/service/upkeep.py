@@ -1,14 +1,18 @@
-"""Decides when the ledger is compacted: on a schedule on Lambda, and on a timer everywhere else."""
+"""Decides when the ledger is compacted and old sessions expire: on a schedule on Lambda, and else on a timer."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from pith.base.deadline import Deadline
 from pith.base.environment import Environment
 from pith.base.errors import PithError
 from pith.ledger.compaction import Report, compact
+from pith.schema.forgetting import ForgetRequest
 from pith.service.container import Service
+from pith.service.forget import forget_sessions
 
 INTERVAL_SECONDS = 300.0
 # Time that is kept back to finish the deletions of a pass.
@@ -30,7 +34,7 @@ def scheduled(_event: object, context: Any) -> dict[str, Any]:
 
 @contextmanager
 def on_a_timer(service: Service, *, at_once: bool = True) -> Iterator[None]:
-    """Compact at intervals while the context is open. A pass that is still running ends with the process."""
+    """Compact and expire at intervals while the context is open. A pass that is still running ends with the process."""
     stopped = threading.Event()
 
     def run() -> None:
@@ -40,8 +44,9 @@ def on_a_timer(service: Service, *, at_once: bool = True) -> Iterator[None]:
             try:
                 if (report := compact(service.objects)).errors:
                     service.telemetry.log.error("ledger not compacted", cause=_describe_errors(report))
+                _expire(service)
             except PithError as error:
-                service.telemetry.log.error("ledger not compacted", cause=error.message)
+                service.telemetry.log.error("upkeep failed", cause=error.message)
             except Exception as error:
                 service.telemetry.crashed(error)
 
@@ -50,6 +55,13 @@ def on_a_timer(service: Service, *, at_once: bool = True) -> Iterator[None]:
         yield
     finally:
         stopped.set()
+
+
+def _expire(service: Service) -> None:
+    """Forget the sessions that have been idle for retentionDays. A bucket has a retention rule of its own."""
+    if not service.environment.bucket and (days := service.settings.load().retention_days):
+        before = (datetime.now(UTC) - timedelta(days=days)).isoformat()
+        forget_sessions(service, ForgetRequest(before=before, keep_ledger=True), Deadline(INTERVAL_SECONDS))
 
 
 def _describe_errors(report: Report) -> str:

@@ -76,6 +76,9 @@ class Settings(Model):
     secret_patterns: list[Annotated[str, Field(max_length=500), AfterValidator(_is_pattern)]] = Field(
         default=[], max_length=100, description="Regular expressions. Text that one of them finds holds a secret."
     )
+    retention_days: int | None = Field(
+        default=None, strict=True, ge=1, le=36_500, description="A local store forgets sessions that are idle longer."
+    )
     strategies: dict[Name, Limits] = Field(default={})
     custom_text: str = ""
     preset_accept: Literal["different", "shorter"] = "different"

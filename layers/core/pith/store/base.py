@@ -47,7 +47,7 @@ class ObjectStore(Protocol):
         """
 
     def purge(self, prefix: str) -> int:
-        """Delete every version of everything under a prefix that ends in a slash. Returns the number of keys."""
+        """Delete every version of every key that starts with `prefix`. Returns the number of keys."""
 
     def entries(self, prefix: str, *, after: str = "") -> Iterator[Entry]:
         """List the objects whose key starts with `prefix` and is greater than `after`, in key order."""

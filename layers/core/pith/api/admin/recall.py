@@ -10,6 +10,8 @@ from pith.api.paging import Cursor, Limit
 from pith.api.parameters import path_id
 from pith.api.resolver import Resolver
 from pith.archive.search import describe_matches, list_originals
+from pith.base.deadline import Deadline
+from pith.ledger.survey import survey_sessions
 from pith.schema.recall import Matches, Recalled
 from pith.schema.wire import RecallStyle
 from pith.service.container import Service
@@ -21,13 +23,19 @@ def register(api: Resolver, service: Service) -> None:
     def search_all_originals(
         q: Annotated[str, Query(max_length=500, description="Words that must all occur, in any case.")] = "",
         session: Annotated[str, Query(description="Search this session only.")] = "",
+        folder: Annotated[str, Query(description="Search only the sessions of agents that ran in this folder.")] = "",
         kind: Annotated[Literal["", "thinking", "tool_result"], Query()] = "",
         limit: Limit = 10,
         cursor: Cursor = "",
     ) -> Matches:
-        page = limits.in_time(
-            lambda: list_originals(service.archive, _session(session), q, limit, cursor, kind or None)
-        )
+        def sessions() -> list[str] | None:
+            named = _session(session)
+            if not folder:
+                return [named] if named else None
+            activity = survey_sessions(service.objects, Deadline(limits.READ_SECONDS))
+            return [one for one, did in activity.items() if did.folder == folder and named in (None, one)]
+
+        page = limits.in_time(lambda: list_originals(service.archive, sessions(), q, limit, cursor, kind or None))
         return Matches(items=page.items, next=page.next, text=describe_matches(page))
 
     @api.get("/v1/recall/<id>", summary="Read a page of an original, by the id in a marker or by its blockId")

@@ -17,6 +17,7 @@ from pith.schema.wire import Kind, Original, Page
 from pith.service.container import Service
 from pith.service.forget import forget, forget_sessions
 from pith.service.sessions import SessionPage, SessionPager, SessionSnapshot, SessionSummary
+from pith.service.stored_secrets import forget_secrets
 
 
 def register(api: Resolver, service: Service) -> None:
@@ -37,10 +38,13 @@ def register(api: Resolver, service: Service) -> None:
             raise PithError("no-such-session", f"id: there is no session {session_id}; it may have been forgotten", 404)
         return found
 
-    @api.post("/v1/forget", summary="Forget the sessions that have been idle since a time, or all")
+    @api.post(
+        "/v1/forget", summary="Forget the sessions that have been idle since a time, or all, or the stored secrets"
+    )
     def forget_idle_sessions(request: ForgetRequest) -> ForgottenSessions:
         deadline = Deadline(limits.READ_SECONDS)
-        return limits.in_time(lambda: forget_sessions(service, request, deadline), "send this again for the rest")
+        work = forget_secrets if request.secrets else forget_sessions
+        return limits.in_time(lambda: work(service, request, deadline), "send this again for the rest")
 
     @api.delete("/v1/sessions/<id>", summary="Forget a session: every version of its originals, and its overrides")
     def forget_session(id: str) -> Forgotten:
@@ -57,7 +61,7 @@ def register(api: Resolver, service: Service) -> None:
         cursor: Cursor = "",
     ) -> Page[OriginalSummary]:
         archive = service.archive
-        return limits.in_time(lambda: list_originals(archive, path_id(id), q, limit, cursor, kind, by_name=True))
+        return limits.in_time(lambda: list_originals(archive, [path_id(id)], q, limit, cursor, kind, by_name=True))
 
     @api.get("/v1/sessions/<id>/originals/<blockId>", summary="Read an original, with the verdict on it")
     def get_original(id: str, blockId: str) -> Original:
