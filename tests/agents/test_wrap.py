@@ -10,6 +10,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import httpx
 import pytest
 
 from pith.base.shipped_files import sample_thinking
@@ -46,7 +47,7 @@ def provider():
 
 def build_and_recall(asked):
     if not asked.results:
-        return Answer(thinking=sample_thinking(), call=("bash", {"command": "seq -f 'compiled module %g of 300' 300"}))
+        return Answer(thinking=sample_thinking(), call=("bash", {"command": "seq -f 'ok 1 - module %g of 300' 300"}))
     marker = re.search(r"pith recall [0-9a-f]{12}", asked.results[0])
     if marker and len(asked.results) == 1:
         return Answer(call=("bash", {"command": f"cd / && {marker[0]} --lines 150"}))
@@ -59,7 +60,7 @@ def wrap(*arguments, **options):
 
 def test_a_run_is_shortened_recalls_by_the_shell_and_ends_with_three_lines(provider, pith, monkeypatch):
     monkeypatch.setenv("PITH_HOME", "relative-home")
-    ended = wrap("--upstream", f"{provider.url}/v1", "--", *FAKE_AGENT, "Build")
+    ended = wrap("--upstream", f"{provider.url}/v1", "--strategy", "distill", "--", *FAKE_AGENT, "Build")
     assert (ended.returncode, ended.stdout) == (0, "Done.\n")
     last = provider.asked[-1]
     assert last.path == "/v1/chat/completions"
@@ -69,6 +70,27 @@ def test_a_run_is_shortened_recalls_by_the_shell_and_ends_with_three_lines(provi
     assert stats["money"]["usage"] == provider.total()
     assert ended.stderr.splitlines() == [f"pith: {line}" for line in stats["summary"]]
     assert len(stats["summary"]) == 3
+
+
+def test_the_proxy_answers_no_one_who_knows_only_its_port(provider):
+    waits = "import os, sys; print(os.environ['OPENAI_BASE_URL'], flush=True); sys.stdin.read()"
+    command = [*WRAP, "--upstream", provider.url, "--", sys.executable, "-c", waits]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as running:
+        own, body = running.stdout.readline().strip(), {"model": "m", "messages": []}
+        bases = [own.rpartition("/")[0], own[:-1], own]
+        statuses = [httpx.post(f"{base}/chat/completions", json=body, timeout=60).status_code for base in bases]
+    assert (statuses, len(provider.asked)) == ([403, 403, 200], 1)
+
+
+@pytest.mark.parametrize("limit", ["unlimited", "0"], ids=["damaged record", "full disk"])
+def test_the_agent_runs_with_its_own_text_when_nothing_can_be_stored(provider, limit):
+    home = Path(os.environ["PITH_HOME"])
+    home.mkdir(exist_ok=True)
+    (home / "proxy.sqlite").write_bytes(b"junk" * 2000 * (limit != "0"))
+    limited = ["sh", "-c", f'ulimit -f {limit}; exec "$@"', "-", *WRAP, "--upstream", provider.url, "--"]
+    ended = subprocess.run([*limited, *FAKE_AGENT, "Build"], capture_output=True, text=True, timeout=120)
+    assert "module 150 of" in provider.asked[-1].results[0]
+    assert "pith: Requests are passed on as they are" in ended.stderr
 
 
 def test_two_runs_are_two_sessions_and_a_resumed_one_keeps_its_prefix(provider, pith, monkeypatch, tmp_path):

@@ -10,6 +10,7 @@ import pytest
 
 from pith.base.errors import PithError
 from pith.base.ids import block_id
+from pith.base.shipped_files import sample_thinking
 from pith.proxy.database import FILE
 from tests.proxy.provider import (
     CHAT,
@@ -18,6 +19,7 @@ from tests.proxy.provider import (
     SIGNATURE,
     Answer,
     assistant,
+    encode,
     history_in,
     refusal,
     result_of,
@@ -172,7 +174,7 @@ def test_a_result_that_could_not_be_folded_keeps_the_result_that_it_refers_to(ri
     first = send(rig, [READS[0], copy])
     rig.service.request = refuse_the_copy
     later = send(rig, [READS[0], copy, *READS[1:]])
-    assert "same as in" in first[1]
+    assert "same as those" in first[1]
     assert later[:2] == first
     assert any("lines folded" in text for text in later)
 
@@ -280,7 +282,7 @@ def test_under_signatures_that_cover_history_fold_only_tidies_and_never_falls_ba
     requests = run(rig, steps, MESSAGES, change=sign, model="an-alias")
     assert (moves(requests), requests[-1][1:]) == (0, [read[2] for read in READS])
     assert requests[-1][0] != LOG
-    assert ["must stay on this proxy" in notice for notice in rig.notices] == [True]
+    assert ["binds its history" in notice for notice in rig.notices] == [True]
 
     history = history_in(MESSAGES, steps)
     sign(history)
@@ -298,13 +300,80 @@ def test_under_signatures_that_cover_history_fold_only_tidies_and_never_falls_ba
 )
 def test_other_signatures_do_not_stop_a_fold(rig, signed):
     rig.start(results="fold", window=WINDOW)
-    assert send(rig, READS, change=lambda history: history[1].update(signed), model="claude-opus")[0] != READS[0][2]
+    assert send(rig, READS, change=lambda history: history[1].update(signed), model="gemini-3-pro")[0] != READS[0][2]
 
 
-def test_signed_sessions_can_be_spared(rig):
-    rig.start(results="fold", spare_signed=True)
-    assert send(rig, [TEST_RUN], MESSAGES, change=sign) == [LOG]
-    assert "--results tidy" in rig.summary.reasons[0]
+def test_thinking_that_the_provider_has_cached_waits_for_a_fold_unless_a_strategy_was_chosen(rig, provider):
+    def thinking_sent(count, session, **headers):
+        def think(history):
+            for number, answer in enumerate(history[1::2]):
+                answer["reasoning_content"] = f"Step {number} of {session}. {sample_thinking()}"
+
+        answer = {"role": "assistant", "reasoning_content": f"Step {count} of {session}. {sample_thinking()}"}
+        provider.script(Answer(encode({"choices": [{"message": answer, "finish_reason": "stop"}]})))
+        send(rig, READS[:count], change=think, model="deepseek-v4-pro", session=session, headers=headers)
+        return [len(answer["reasoning_content"]) < len(sample_thinking()) for answer in rig.sent[1::2]]
+
+    rig.start(results="fold", window=WINDOW)
+    assert [thinking_sent(count, "s1") for count in (1, 2)][-1] == [False, False]
+    assert thinking_sent(40, "s1") == [False] + [True] * 39 == thinking_sent(40, "s1")
+    chosen = {"x-pith-strategy": "distill"}
+    assert [thinking_sent(count, "s2", **chosen) for count in (1, 2)][-1] == [False, True]
+
+
+def test_an_agent_without_the_tool_gets_the_originals_of_what_it_inherits(rig):
+    rig.start(results="tidy", recall="tool")
+    [short] = send(rig, [TEST_RUN])
+    for session in ("s1", "sub-agent"):
+        assert send(rig, [TEST_RUN, READS[0]], session=session, tools=("read",))[0] == LOG
+    assert send(rig, [TEST_RUN, READS[0]])[0] == short != LOG
+
+
+def test_a_reference_is_undone_when_its_source_goes_even_with_results_off(rig):
+    copy = ("bash", {"command": "cat part0.py"}, READS[0][2])
+    rig.start(results="tidy")
+    assert run(rig, [READS[0], copy])[-1][1] != copy[2]
+    rig.start(results="off")
+    assert send(rig, [(*READS[0][:2], "[cleared]"), copy, READS[1]])[1] == copy[2]
+
+
+@pytest.mark.parametrize(
+    ("path", "entry"),
+    [
+        (RESPONSES, {"type": "additional_tools", "tools": [{"type": "namespace", "tools": [{"name": "pith_recall"}]}]}),
+        (MESSAGES, {"role": "system", "content": [{"type": "tool_addition", "tool": {"name": "pith_recall"}}]}),
+    ],
+)
+def test_the_recall_tool_is_found_where_a_message_adds_it(rig, path, entry):
+    rig.start(results="tidy")
+    rig.post([entry, *history_in(path, [TEST_RUN])], path, tools=tools_in(path, "read"))
+    assert "passing tests left out" in result_of(rig.sent[-1])
+
+
+def test_line_numbers_stay_for_an_agent_that_edits_by_them_or_where_the_setting_says_so(rig):
+    def is_thinned(session, *tools):
+        text = "".join(f"{n:6}\t    row = {n}\n" for n in range(1, 200))
+        history, offered = history_in(CHAT, [("read", {"path": "a.py"}, text)]), tools_in(CHAT, "pith_recall")
+        rig.post(history, headers={"x-pith-session": session}, tools=[*offered, *tools])
+        return result_of(rig.sent[-1]) != text
+
+    rig.start(results="tidy")
+    by_line = {"function": {"name": "edit", "parameters": {"properties": {"start_line": {}}}}}
+    assert (is_thinned("s1"), is_thinned("s2", by_line)) == (True, False)
+    rig.service.update_settings({"lineNumbers": "keep"})
+    assert not is_thinned("s3")
+
+
+def test_a_fold_goes_ahead_without_the_results_that_hold_secrets(rig):
+    keys = [("read", {"path": f"app{n}/.env"}, f"API_TOKEN={'k9Xq' * 8}\n{source_file(100 + n)}") for n in range(15)]
+    rig.start(results="fold", window=WINDOW)
+    texts = [send(rig, [*keys, *READS]) for _ in range(2)][-1]
+    assert (texts[:15], "lines folded" in texts[15]) == ([text for *_, text in keys], True)
+
+
+def test_a_request_for_a_compaction_folds_nothing(rig):
+    rig.start(results="fold", window=WINDOW)
+    assert send(rig, READS, headers={"x-claude-code-compaction": "auto"})[0] == READS[0][2] != send(rig, READS)[0]
 
 
 def test_counting_tokens_sees_what_will_be_sent_and_folds_nothing(rig):
