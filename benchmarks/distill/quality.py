@@ -15,7 +15,7 @@ from pith.chains.extract import extract
 from pith.distill.distill import DEFAULT_KEEP, distill
 
 COLUMNS = ("size", "recall", "recall_rejected", "recall_zh", "recall_open", "narration", "verbatim")
-CURVE = (0.15, 0.25, 0.33, 0.4, 0.6, 0.7)
+CURVE = (0.15, 0.25, 0.33, 0.4, 0.47, 0.55, 0.7)
 
 
 def main() -> None:

@@ -25,7 +25,7 @@ from pith.distill.features import BLOCK_MEASURES, GROUPS, MEASURES, features
 from pith.distill.forest import Tree
 from pith.distill.worth import SCALE, WEIGHTS_PATH, Scorer
 
-KEEPS = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6, 0.7, 0.8, 0.9)
+KEEPS = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9)
 BOOSTING = {
     "objective": "binary",
     "num_iterations": 300,

@@ -12,6 +12,7 @@ from pith.distill.clauses import clauses
 from pith.distill.distill import distill, ranked, render
 from pith.text.narration import is_narration
 from tests.support.drafts import CHINESE
+from tests.support.excerpts import is_excerpt
 
 PIECES = st.sampled_from(
     [
@@ -70,11 +71,11 @@ def test_chinese():
         ),
         ("虽然接口返回了数据，页面仍然是空白的。", "空白", None),
         ("仓库里有四个远程地址，实际上都已经失效。", "失效", None),
-        ("Possible causes:\n- The disk is full\n- The lock is held", "lock", "Possible causes:\n- The lock is held"),
+        ("Possible causes:\n- The disk is full\n- The lock is held", "lock", None),
         ("Steps to reproduce:\n- Delete the config file", "Delete", None),
         ("It matches if:\n- the paths are equal\n- the commits are equal", "paths", None),
         ("The fix is:\n```\nx = 1\n```", "fix", None),
-        ("| Port | Open |\n| 80 | no |\n| 443 | yes |", "443", "| Port | Open |\n| 443 | yes |"),
+        ("| Port | Open |\n| 80 | no |\n| 443 | yes |", "443", None),
     ],
 )
 def test_a_clause_comes_with_what_it_cannot_be_read_without(text, wanted, expected):
@@ -149,6 +150,30 @@ def test_every_process_gives_the_same_result():
 def test_only_selects_in_order_and_never_leaves_nothing(text, keep):
     result = distill(text, keep)
     assert bool(result.strip()) == bool(text.strip())
-    place = 0
-    for line in result.split("\n"):
-        place = text.index(line, place) + len(line)
+    assert is_excerpt(result, text)
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "The lock is the cause.",
+        "The lock is\nthe cause.",
+        "The port is 443.",
+        "the port is 8443.",
+        "It is unsafe.\nThe port is 8443.",
+        "It is\nsafe.",
+        "It is unsafe.\nIt is unsafe.",
+        "It is unsafe. [cut]",
+    ],
+)
+def test_the_check_for_invention_can_fail(result):
+    text = "The lock is not the cause. The port is 8443. It is unsafe."
+    assert is_excerpt("The lock is not the cause.\nIt is unsafe.", text)
+    assert not is_excerpt(result, text)
+
+
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f", "\u2009"])
+def test_special_spaces_change_nothing_and_stay_as_they_are(space):
+    text = f"{sample_thinking()} Do not stop the server.\n\nMy plan:\n1. Add a lock\n2. Run the tests"
+    for keep in (0.2, 0.4, 0.6):
+        assert distill(text.replace(" ", space), keep) == distill(text, keep).replace(" ", space)

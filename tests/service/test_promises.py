@@ -8,7 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pith.base.shipped_files import sample_thinking
+from pith.text.sentences import split
 from tests.support.drafts import CHINESE, INVENTED, LOOPING, NODES
+from tests.support.excerpts import is_excerpt
 
 SENTENCES = re.split(r"(?<=[.?。？])\s+", f"{sample_thinking()} {CHINESE}")
 noise = st.text(st.characters() | st.sampled_from("\x00\ud800\udfff\u2028\r\n`<>"), max_size=40)
@@ -43,11 +45,13 @@ def test_nothing_is_lost_and_one_block_has_one_answer(api, text, turns):
             assert api.ok("GET", f"/v1/sessions/{session}/originals/{reply['blockId']}")["original"] == text
 
 
-@given(text=drafts, strategy=st.sampled_from(["distill", "pick"]), numbers=st.lists(st.integers(0, 30)))
-def test_selecting_strategies_invent_nothing(api, text, strategy, numbers):
-    reply = converse(api, text, uuid.uuid4().hex, strategy, ", ".join(map(str, numbers)))
-    source = iter(text.casefold())
-    assert all(char in source for char in "".join(reply["text"].casefold().split()))
+@given(text=drafts, strategy=st.sampled_from(["distill", "pick"]), skipped=st.sets(st.integers(1, 26), max_size=4))
+def test_selecting_strategies_invent_nothing(api, text, strategy, skipped):
+    text = f"{sample_thinking()} {text}"
+    numbers = [str(number) for number in range(1, len(split(text)) + 1) if number not in skipped]
+    reply = converse(api, text, uuid.uuid4().hex, strategy, ", ".join(numbers))
+    assert reply["status"] == "replaced" or (strategy, reply["reason"]) == ("pick", "incomplete")
+    assert is_excerpt(reply["text"], text)
 
 
 @settings(max_examples=15)

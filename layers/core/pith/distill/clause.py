@@ -1,6 +1,7 @@
 """The unit that distill keeps or drops."""
 
 import re
+from collections.abc import Iterator, Sequence
 
 _WORD = re.compile(r"[a-z][a-z0-9_]*+(?:'[a-z]+|(?:[./-][a-z0-9_]+)*+)|[0-9]++(?:[.,][0-9]+)*+|[^\s,.*，。、]")
 
@@ -15,9 +16,11 @@ class Clause:
         "indent",
         "kind",
         "lead",
+        "listed",
         "marker",
         "needs",
         "opens",
+        "pending",
         "plan",
         "rejects",
         "sentence",
@@ -40,5 +43,14 @@ class Clause:
         # Where its list marker starts, and the index of the clause that introduces the list.
         self.marker: int | None = None
         self.header: int | None = None
+        # The index of the first clause of its plan or enumeration, and whether it is a step that is still to do.
+        self.listed: int | None = None
+        self.pending = False
         # The indexes of the clauses that must be kept if this one is.
         self.needs: list[int] = []
+
+
+def sentences_of(found: Sequence[Clause]) -> Iterator[range]:
+    """The indexes of each sentence's clauses."""
+    starts = [index for index, clause in enumerate(found) if not index or clause.sentence != found[index - 1].sentence]
+    return map(range, starts, [*starts[1:], len(found)])

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pith.base.deadline import Deadline
 from pith.distill import lexicon
 from pith.distill.clause import Clause
+from pith.distill.enumerations import tie_enumerations
 from pith.distill.retractions import tie_retractions
 from pith.distill.timing import until
 from pith.text.narration import announced, fold
@@ -68,6 +69,7 @@ class _Reader:
                 self.previous = first
             last_end = end
         tie_retractions(self.masked, self.found, self.deadline)
+        tie_enumerations(self.folded, self.masked, self.found, self.deadline)
         return self.found
 
     def _sentences(self) -> Iterator[Bounds]:
@@ -153,10 +155,6 @@ class _Reader:
         if 0 <= header < first:
             if header == first - 1 and self._dangles(found[header]):
                 found[header].needs.append(first)
-            if marker is not None and not lexicon.CONDITION.isdisjoint(found[header].words[-2:]) and header < first - 1:
-                # The items under "but if:" are one condition.
-                found[first - 1].needs.append(first)
-                clause.needs.append(first - 1)
             needed = self._governs(found[header], clause)
             for each in found[first:]:
                 each.header = header

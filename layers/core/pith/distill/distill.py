@@ -13,20 +13,24 @@ from pith.distill.clauses import clauses
 from pith.distill.essentials import errors, prohibitions
 from pith.distill.timing import until
 from pith.distill.worth import Scorer, shipped
+from pith.text.sentences import plain_spaces
 
-DEFAULT_KEEP = 0.47
+DEFAULT_KEEP = 0.59
 
 # The share of its worth that a clause loses when all its word pairs have been kept already.
 _RESTATED = 0.7
 # How fast a bundle's worth falls with the share of the block that is kept already. At 0, a dense block would stay
 # nearly whole. The higher it is, the closer every block comes to the same share.
-_CROWDING = 2.0
+_CROWDING = 1.5
+# The power of a block's expected number of key facts by which each clause's worth is divided.
+_SHARING = 0.6
 # Added to a block's expected number of key facts, so that a block of pure filler is not overrated.
 _FEW_FACTS = 0.3
 # What a bundle costs beyond its characters, so that no fragment is kept merely for being short.
 _OVERHEAD = 4
-# A clause that needs more clauses than this is not kept for its own sake. The bound keeps the time linear.
-_MAX_BUNDLE = 24
+# A clause that needs more clauses than this, besides its own enumeration, is not kept for its own sake.
+# The bound keeps the time linear.
+_MAX_BUNDLE = 48
 # A sentence that repeats more often than this, changed in its numbers at most, is a loop.
 _MAX_REPEATS = 3
 _NO_DIGITS = str.maketrans("", "", "0123456789")
@@ -43,11 +47,13 @@ def distill(
     """The findings, decisions and rejected routes of thinking, in its own words and order, a sentence to a line.
 
     Over many blocks the result is about `keep` of their size: a dense block keeps more, and one full of filler less.
-    Prohibitions, lists of constraints and errors stay at any `keep`. Raises TimeoutError at the deadline.
+    Prohibitions, lists of constraints, errors and steps still to do stay at any `keep`, and an enumeration stays whole
+    or not at all. Raises TimeoutError at the deadline.
     """
     model = model or shipped()
-    found = clauses(text, deadline)
-    offers = ranked(text, found, model.chances(text, found, deadline), deadline)
+    plain = plain_spaces(text)
+    found = clauses(plain, deadline)
+    offers = ranked(plain, found, model.chances(plain, found, deadline), deadline)
     price = model.price(keep)
     kept = [index for _, bundle in takewhile(lambda offer: offer[0] >= price, offers) for index in bundle]
     return render(text, found, kept) or text
@@ -63,19 +69,23 @@ def ranked(
     """
     values = usable_chances(found, chances)
     # A block has a few key facts however many of its clauses look like one, so each is worth less among many.
-    scale = (sum(values) + _FEW_FACTS) ** -0.5
+    scale = (sum(values) + _FEW_FACTS) ** -_SHARING
     costs = [clause.end - clause.start + 1 for clause in found]
+    # The first clause of an enumeration stands for all of it.
+    leaders = {index if clause.listed is None else clause.listed for index, clause in enumerate(found) if values[index]}
+    sizes = Counter(clause.listed for clause in found)
     bundles = {
         index: bundle
-        for index, value in until(deadline, enumerate(values))
-        if value and (bundle := _bundle(found, index))
+        for index in until(deadline, sorted(leaders))
+        if (bundle := _bundle(found, index, _MAX_BUNDLE + sizes[index]))
     }
     dependants: dict[int, list[int]] = {}
     for index, bundle in bundles.items():
         for member in bundle[1:]:
             dependants.setdefault(member, []).append(index)
     kept: set[int] = set()
-    _add(found, [*prohibitions(text, found, deadline), *errors(text, found, deadline)], kept)
+    steps = [index for index, clause in enumerate(found) if clause.pending]
+    _add(found, [*steps, *prohibitions(text, found, deadline), *errors(text, found, deadline)], kept)
     said = {pair for member in kept for pair in pairwise(["", *found[member].words])}
     if kept:
         yield math.inf, sorted(kept)
@@ -101,9 +111,8 @@ def ranked(
         if not rate:
             break
         bundle = [member for member in bundles[index] if member not in kept]
-        cost = sum(map(costs.__getitem__, bundle))
-        yield -rate * scale * math.exp(-_CROWDING * (size + cost / 2) / len(text)) if size else math.inf, bundle
-        size += cost
+        yield -rate * scale * math.exp(-_CROWDING * size / len(text)) if size else math.inf, bundle
+        size += sum(map(costs.__getitem__, bundle))
         kept.update(bundle)
         for member in bundle:
             said.update(pairwise(["", *found[member].words]))
@@ -135,17 +144,14 @@ def _is_filler(clause: Clause) -> bool:
     return words[-1] in ("?", "？") and len(set(words) - lexicon.FILLER) <= 2
 
 
-def _bundle(found: Sequence[Clause], index: int) -> list[int]:
+def _bundle(found: Sequence[Clause], index: int, most: int) -> list[int]:
     """A clause and all that it needs, or nothing where that is too many."""
-    bundle = [index]
+    bundle, seen = [index], {index}
     for member in bundle:
-        for needed in found[member].needs:
-            # A header needs something under it, and the item that brought it here will do.
-            served = found[needed].header == member and any(found[each].header == member for each in bundle)
-            if needed not in bundle and not served:
-                bundle.append(needed)
-            if len(bundle) > _MAX_BUNDLE:
-                return []
+        bundle += (needed := sorted(set(found[member].needs) - seen))
+        seen.update(needed)
+        if len(bundle) > most:
+            return []
     return bundle
 
 
@@ -167,17 +173,16 @@ def _novelty(words: list[str], said: set[tuple[str, str]]) -> float:
 
 
 def render(text: str, found: Sequence[Clause], indexes: Iterable[int]) -> str:
-    """The clauses in order. Neighbours in one sentence keep what joined them; all others get a line each."""
+    """The clauses in order. Neighbours in one sentence, or on one line of an enumeration, stay joined."""
     kept = _with_opening(text, found, set(indexes))
     lines: list[list[int]] = []
     for index in sorted(kept):
         clause = found[index]
         follows = index - 1 in kept
-        if follows and found[index - 1].sentence == clause.sentence:
+        in_line = clause.listed is not None and clause.listed < index and not clause.breaks
+        if follows and (in_line or found[index - 1].sentence == clause.sentence):
             lines[-1][1] = clause.end
-        elif clause.marker is not None and clause.header in kept and not clause.plan:
-            lines.append([clause.marker, clause.end])
-        elif not lines and text[clause.start].islower():
+        elif clause.listed is not None or (not lines and text[clause.start].islower()):
             lines.append([clause.opens if clause.marker is None else clause.marker, clause.end])
         elif (
             0 < len(clause.lead) < 4 and not clause.plan and (clause.rejects or (follows and clause.lead[0] in _TURNS))

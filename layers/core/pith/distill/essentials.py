@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from pith.base.deadline import Deadline
 from pith.distill import lexicon
-from pith.distill.clause import Clause
+from pith.distill.clause import Clause, sentences_of
 from pith.distill.timing import until
 from pith.text.narration import fold
 
@@ -72,7 +72,7 @@ def prohibitions(text: str, found: Sequence[Clause], deadline: Deadline | None =
     binding: Counter[int | None] = Counter()
     listed_to = 0
     candidates = {clause.sentence for clause in found if not lexicon.BINDING.isdisjoint(clause.words)}
-    for sentence in until(deadline, _sentences(found)):
+    for sentence in until(deadline, sentences_of(found)):
         head = found[sentence.start]
         if head.kind == "code" or head.sentence not in candidates:
             continue
@@ -153,7 +153,7 @@ def errors(text: str, found: Sequence[Clause], deadline: Deadline | None = None)
     """The clauses of the sentences that give an error with its file or line, at the first mention of each."""
     if not (_FILE_LINE.search(text) or sum(bool(each.search(text)) for each in (_FILE, _LINE, _ERROR_NAME)) > 1):
         return []
-    sentences = list(_sentences(found))
+    sentences = list(sentences_of(found))
     wordings = [text[found[sentence.start].start : found[sentence[-1]].end] for sentence in sentences]
     named = [bool(_ERROR_NAME.search(wording)) for wording in until(deadline, wordings)]
     failing = [any(not lexicon.FAILURE.isdisjoint(found[i].words) for i in sentence) for sentence in sentences]
@@ -179,9 +179,3 @@ def errors(text: str, found: Sequence[Clause], deadline: Deadline | None = None)
             said.add(literals)
             kept.update(members)
     return sorted(kept)
-
-
-def _sentences(found: Sequence[Clause]) -> Iterator[range]:
-    """The indexes of each sentence's clauses."""
-    starts = [index for index, clause in enumerate(found) if not index or clause.sentence != found[index - 1].sentence]
-    return map(range, starts, [*starts[1:], len(found)])

@@ -50,6 +50,7 @@ MEASURES = (
     "sentenceSize",
     "siblings",
     "children",
+    "listSize",
 )
 # These numbers describe the whole block.
 BLOCK_MEASURES = ("blockSize", "clauses", "claims", "plans", "items", *(kind + "Share" for kind in _BLOCK_KINDS))
@@ -67,7 +68,7 @@ _ENDINGS = {
 # The names of the tests in `_traits`, in their order.
 _TRAITS = (
     *("plan", "rejects", "lead", "chinese", "first", "early", "last", "late", "opens paragraph", "ends paragraph"),
-    *("continues", "continuation", "before plan", "after plan", "number", "name", "bold", "shout"),
+    *("continues", "continuation", "before plan", "after plan", "number", "name", "bold", "shout", "pending"),
 )
 _NOTHING: frozenset[str] = frozenset()
 # Kinds are in upper case, so that none is taken for a word.
@@ -117,6 +118,7 @@ def _rows(
     paragraph_sizes = Counter(paragraphs)
     sentence_sizes = Counter([clause.sentence for clause in clauses])
     children = Counter([clause.header for clause in clauses if clause.header is not None])
+    list_sizes = Counter([clause.listed for clause in clauses])
     to_come: set[str] = set()
     again = []
     for content in reversed(contents):
@@ -132,7 +134,7 @@ def _rows(
         traits = _traits(text, clause, before, after, last)
         if clause.plan:
             traits += ["plan " + kind for kind in kinds[index]]
-        if clause.needs:
+        if clause.needs and clause.listed is None:
             traits += ["needs earlier"] * (min(clause.needs) < index) + ["needs later"] * (max(clause.needs) > index)
         sentence: Collection[str] = _NOTHING
         if (parts := sentence_sizes[clause.sentence]) > 1:
@@ -178,6 +180,7 @@ def _rows(
             parts,
             0 if header is None else children[header],
             children.get(index, 0),
+            0 if clause.listed is None else list_sizes[clause.listed],
         )
         yield names, measures
 
@@ -203,5 +206,6 @@ def _traits(text: str, clause: Clause, before: Clause | None, after: Clause | No
         "_" in body or "/" in body or _CAMEL.search(body),
         "**" in body,
         _SHOUT.search(body),
+        clause.pending,
     )
     return [clause.kind, _ENDINGS.get(body.rstrip("*")[-1:], "no stop"), *compress(_TRAITS, holds)]

@@ -172,3 +172,19 @@ KINDS = {
     "report": _words("added updated removed created changed implemented made wrote"),
     "example": _words("example e.g etc like such"),
 }
+# A step of a plan opens with one of these, after any of the next.
+ACTIONS = (
+    COMMANDS
+    | KINDS["edit"] - _words("using adding removing changing replacing")
+    | KINDS["look"]
+    | _words(
+        "test rerun commit push merge deploy release publish bump tag open close document refactor migrate restart "
+        "rebuild regenerate clean copy save send tell ask notify get put define register configure upgrade pin split "
+        "reproduce locate identify compute calculate parse load fetch download upload stop backfill rotate "
+        "修 加 写 寫 补 補 更 运 運 跑 检 檢 测 測 验 驗 确 確 创 創 提 部 恢 重 把 给 給 执 執 实 實 清 备 備 发 發 通"
+    )
+)
+COUNTING = _words(
+    "first second third fourth fifth sixth firstly secondly thirdly then next finally lastly last after that and step "
+    "phase one two three four five a b c d 第 一 二 三 四 五 步 骤 驟 首 先 其 次 然 后 後 最 再 接 着 著 是 要"
+)

@@ -9,7 +9,7 @@ from pith.distill.clauses import clauses
 from pith.distill.distill import render, usable_chances
 from pith.distill.essentials import errors, prohibitions
 from pith.distill.worth import shipped
-from pith.text.sentences import spans
+from pith.text.sentences import plain_spaces, spans
 
 # A plan that is less likely than this to hold a key fact only announces the next step.
 _ROUTINE = 0.1
@@ -28,6 +28,8 @@ class Sentence:
     prohibition: bool
     # It names an error whose file or line is given, or gives them.
     error: bool
+    # It is a step that is still to do.
+    pending: bool
 
 
 class Outline:
@@ -38,8 +40,9 @@ class Outline:
 
     def __init__(self, text: str, deadline: Deadline | None = None) -> None:
         self._text = text
-        self._clauses = found = clauses(text, deadline)
-        values = usable_chances(found, shipped().chances(text, found, deadline))
+        plain = plain_spaces(text)
+        self._clauses = found = clauses(plain, deadline)
+        values = usable_chances(found, shipped().chances(plain, found, deadline))
         bounds = list(spans(text))
         starts = [start for start, _ in bounds]
         self._numbers = [bisect_right(starts, clause.opens) - 1 for clause in found]
@@ -47,7 +50,8 @@ class Outline:
         for index, number in enumerate(self._numbers):
             self._members[number].append(index)
         rejections = {index for index, clause in enumerate(found) if clause.rejects}
-        marks = rejections, set(prohibitions(text, found, deadline)), set(errors(text, found, deadline))
+        steps = {index for index, clause in enumerate(found) if clause.pending}
+        marks = rejections, set(prohibitions(plain, found, deadline)), set(errors(plain, found, deadline)), steps
         self.sentences: list[Sentence] = []
         for (start, end), members in zip(bounds, self._members, strict=True):
             flags = [not marked.isdisjoint(members) for marked in marks]

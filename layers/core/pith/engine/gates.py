@@ -54,7 +54,7 @@ def judge(
         return Fault("declined")
     if strategy.family == "custom":
         return _judge_prose(thinking, answer)
-    coverage = Coverage(thinking, strategy.keep, deadline)
+    coverage = Coverage(thinking, strategy.yardstick, deadline)
     return judge_pick(coverage, answer) if strategy.family == "pick" else _judge_nodes(coverage, strategy, answer)
 
 

@@ -22,7 +22,9 @@ def judge_pick(coverage: Coverage, answer: str) -> str | Fault:
     numbers = {number for number in numbers if not sentences[number].narration}
     chosen = coverage.by_sentence(coverage.outline.quote(numbers)) if numbers else {}
     # distill keeps these whatever their worth, so the model is not asked again for them.
-    essential = coverage.outline.together(n for n, one in enumerate(sentences) if one.prohibition or one.error)
+    essential = coverage.outline.together(
+        n for n, one in enumerate(sentences) if one.prohibition or one.error or one.pending
+    )
     given = {number: distilled[number] for number in essential if number in distilled}
     missing = coverage.missing(list((given | chosen).values()))
     kept = _select(coverage, distilled if missing else given, chosen)

@@ -94,7 +94,7 @@ def build(thinking: str, strategy: Strategy, fault: Fault | None = None, deadlin
     if strategy.family == "iot":
         chinese = language_of(thinking) == "Chinese"
         most = min(strategy.target_nodes, strategy.max_nodes)
-        key_lines = Coverage(thinking, strategy.keep, deadline).key_lines(most * _BYTES_PER_NOTE)
+        key_lines = Coverage(thinking, strategy.yardstick, deadline).key_lines(most * _BYTES_PER_NOTE)
         count, label = _note_count(key_lines, most), nodes.label_text("support", chinese=chinese)
         ask = (_ASK_IN_CHINESE if chinese else _ASK_FOR_NOTES).format(label=label, count=count)
         schema = _notes_schema(strategy, count, chinese=chinese)

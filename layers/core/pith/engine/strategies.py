@@ -35,6 +35,11 @@ class Strategy:
     ops: Sequence[Mapping[str, Any]] = ()
 
     @property
+    def yardstick(self) -> float:
+        """The `keep` by which a model's answer is judged. A few nodes need not hold all that distill keeps."""
+        return self.keep * (0.8 if self.family == "iot" else 1)
+
+    @property
     def needs_model(self) -> bool:
         return self.family in ("pick", "iot", "custom")
 

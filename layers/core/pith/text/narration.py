@@ -2,6 +2,8 @@
 
 import re
 
+from pith.text.sentences import plain_spaces
+
 # The patterns read lower-case text.
 _ANNOUNCEMENT = re.compile(
     r"[\W_]{0,12}+"
@@ -20,8 +22,8 @@ _NO_COMMAND = frozenset(
 
 
 def fold(text: str) -> str:
-    """Lower case and straight apostrophes, with every character where it was: `lower` turns U+0130 into two."""
-    return text.replace("\u0130", "i").replace("’", "'").lower()
+    """Lower case and plain apostrophes and spaces, each character where it was: `lower` turns U+0130 into two."""
+    return plain_spaces(text).replace("\u0130", "i").replace("’", "'").lower()
 
 
 def is_narration(sentence: str) -> bool:

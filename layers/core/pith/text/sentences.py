@@ -33,6 +33,12 @@ _ABBREVIATION = re.compile(r"(?<![\w./-])(?:e\.g|i\.e|vs|cf|approx|resp|incl|fig
 # A stop that may as well sit inside a sentence; the case of the next letter decides.
 _DOUBTFUL = ("..", "etc.", "inc.", "ltd.", "corp.", "a.m.", "p.m.", '"', "'", ")", "”")
 _SPACE = re.compile(r"\s*")
+_ODD_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
+
+
+def plain_spaces(text: str) -> str:
+    """The text at the same length, with no-break and other special spaces as plain ones."""
+    return _ODD_SPACE.sub(" ", text)
 
 
 def split(text: str) -> list[str]:
@@ -47,6 +53,7 @@ def mask(text: str) -> str:
 
 def spans(text: str) -> Iterator[Bounds]:
     """Where each sentence starts and ends. Only white space lies between two."""
+    text = plain_spaces(text)
     masked = mask(text)
     done = 0
     for start, end in [*_fences(text), (len(text), len(text))]:
