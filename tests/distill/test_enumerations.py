@@ -34,6 +34,8 @@ LAYOUTS = {
         "\n- {}\n  - {}\n- {}",
         "\n- [ ] {}\n- [ ] {}\n- [ ] {}",
         "\n• {}\n• {}\n• {}",
+        "\n– {}\n– {}\n– {}",
+        "\ni. {}\nii. {}\niii. {}",
         "\na. {}\nb. {}\nc. {}",
         "\n1. {}\n\nHmm, let me think.\n\n2. {}\n\nRight.\n\n3. {}",
         "\n**1. {}**\n\n**2. {}**\n\n**3. {}**",
@@ -154,6 +156,19 @@ def test_a_long_list_of_findings_is_not_lost_for_its_length():
 
 def test_a_repeated_plan_stays_once():
     assert distill("My plan:\n1. Add a lock\n2. Run the tests\n\n" * 30).count("Add a lock") == 1
+
+
+def test_plans_that_differ_only_in_their_code_both_stay():
+    text = "".join(f"My plan:\n1. Edit `{name}.py`\n2. Run the tests\n\n" for name in "ab") + " ".join(ENGLISH.findings)
+    assert "`b.py`" in distill(text, 0.05)
+
+
+def test_a_series_in_one_sentence_stays_whole():
+    series = (
+        "The logo is blue on all pages, the footer has a date, and the real cause is that the lock is not released."
+    )
+    kept = [(series[:16] in result, series[-20:] in result) for result in rewrites("en", series)]
+    assert set(kept) - {(False, False)} == {(True, True)}
 
 
 def test_a_plan_among_other_thoughts():

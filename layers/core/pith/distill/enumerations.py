@@ -57,8 +57,8 @@ _STILL_TO_DO = re.compile(
     r"|(?:after (?:that|this)|afterwards|later),? (?:i|we)(?:'ll| will| need| must| should))"
     r"|[还還仍]需要|[还還][要得]|待[办辦]|下一步|接下[来來]我?[要需]|[计計][划劃](?:是|(?:如下)?：)|剩下的[工任步事])"
 )
-# Items in one sentence, with no labels: "Two things fail: the login; the export".
-_SERIAL = re.compile(r"[:：][^:：;；]++[;；]")
+# Items in one sentence, with no labels: "Two things fail: the login; the export", "a, b, and c".
+_SERIAL = re.compile(r"[:：][^:：;；]++[;；]|：[^：，]++，[^：，]++，|, [^,]++, (?:and|or) ")
 
 
 def tie_enumerations(folded: str, masked: str, found: Sequence[Clause], deadline: Deadline | None = None) -> None:
@@ -94,7 +94,7 @@ class _Enumerations:
         # The longest comes last, so that `listed` names the outermost enumeration.
         for numbers, pending in until(self.deadline, sorted(groups, key=lambda group: len(group[0]))):
             members = [index for number in numbers for index in self.sentences[number]]
-            wording = "".join(self.wordings[number] for number in numbers)
+            wording = "".join(self.folded[self.starts[n] : self.starts[n] + len(self.wordings[n])] for n in numbers)
             # A ring makes each clause need all the others, in linear space.
             for index, following in zip(members, [*members[1:], members[0]], strict=True):
                 clause = self.found[index]
@@ -140,7 +140,7 @@ class _Enumerations:
             # "It is 2. " may as well end a sentence.
             is_doubtful = "." in label[0] and not _BEFORE_LABEL.search(self.folded[max(start - 9, 0) : start])
             is_clear = not is_doubtful if place else name in _LAST or (opens and self.heads[number].breaks > 1)
-            run = counts.pop((style, place - 1), None) or counts.get((style, 0)) if place != 1 else None
+            run = None if place == 1 else (counts.pop((style, place - 1), None) or counts.get((style, 0)))
             if run is None or number - run[-1] > (_FAR if is_clear else _NEAR):
                 if is_doubtful:
                     continue
