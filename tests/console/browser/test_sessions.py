@@ -320,3 +320,16 @@ def test_automatic_names_what_holds_without_an_override(console, api, draft):
     for session, named in {"s1": ("off", "fold"), "s2": ("pick", "tidy")}.items():
         options = console.open(f"sessions/{session}").locator(".override option[value='']")
         expect(options).to_have_text([f"Automatic ({one})" for one in named])
+
+
+def test_a_dropdown_neither_revives_a_session_nor_moves_it_up(console, api, draft):
+    for session in ("old", "gone", "new"):
+        api.rewrite(draft, session)
+    page = console.open("sessions")
+    api.ok("DELETE", "/v1/sessions/gone")
+    for session, said in {"gone": "Not saved. This session was forgotten.", "old": "Saved"}.items():
+        page.get_by_label(f"Strategy of {session}").select_option("off")
+        expect(page.locator("tr", has=page.get_by_role("link", name=session)).get_by_role("status")).to_have_text(said)
+    assert api.ok("GET", "/v1/sessions/gone/strategy") == {"strategy": None}
+    press(page, "Refresh")
+    expect(page.locator("tbody th a")).to_have_text(["new", "old"])

@@ -324,3 +324,14 @@ def test_a_pattern_for_secrets_is_checked_saved_and_its_blocks_counted(console, 
     api.rewrite(f"{draft} ACME-1234")
     go(page, "Overview")
     expect(page.get_by_text("One block held a secret")).to_be_visible()
+
+
+def test_retention_is_off_until_set_and_a_blank_turns_it_off(console, api):
+    page = console.open("settings")
+    box = page.get_by_label("Days to keep")
+    expect(box).to_have_value("")
+    for typed, saved in [("30", 30), ("", None)]:
+        box.fill(typed)
+        save(page)
+        settled(page)
+        assert api.ok("GET", "/v1/settings").get("retentionDays") == saved

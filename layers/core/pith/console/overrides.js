@@ -36,6 +36,10 @@ export function overrideDropdown(session, field, { [field]: strategies, settings
     const chosen = dropdown.value;
     if (chosen === stored) return;
     fill(status);
+    if (await wasForgotten(session)) {
+      dropdown.value = stored ?? "";
+      return fill(status, fault([t("save.refused"), " ", t("sessions.forgotten")]));
+    }
     try {
       await request(chosen ? "PUT" : "DELETE", path, { body: chosen ? { [field]: chosen } : undefined });
       stored = chosen;
@@ -62,4 +66,13 @@ export function overrideDropdown(session, field, { [field]: strategies, settings
   // The service would refuse these, and the arrow keys could then never get past one.
   for (const option of dropdown.options) option.disabled = Boolean(findStrategy(strategies, option.value)?.unusable);
   return h("div.row.override", null, dropdown, status);
+}
+
+/** Tells whether a session that had run when the page was drawn is gone since. */
+async function wasForgotten({ sessionId, hasOriginals, blocks, requests }) {
+  if (!hasOriginals && !blocks && !requests) return false;
+  return get(`sessions/${encodeURIComponent(sessionId)}`).then(
+    () => false,
+    (error) => error.status === 404,
+  );
 }

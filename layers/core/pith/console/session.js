@@ -107,11 +107,12 @@ async function unknownSession(text, choices) {
 }
 
 function forgotten(title, { sessionId, originals, notDeleted }) {
-  const copies = notDeleted.map(({ code, detail }) => h("li", null, t(`copy.${code}`, {}, detail)));
+  const copies = notDeleted.map(({ code, detail }) =>
+    h("li", null, t(`copy.${code}`, {}, detail), code === "proxy" && copyable(`pith forget ${sessionId}`)),
+  );
   return [
     heading(t("forget.title"), allSessions()),
     notice("good", t("forget.done", { title, count: originals })),
-    h("div.card", null, h("p", null, t("forget.proxy")), copyable(`pith forget ${sessionId}`)),
     h("div.card", null, h("h2", null, t("forget.left")), h("ul.plain", null, copies)),
   ];
 }

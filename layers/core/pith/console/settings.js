@@ -104,7 +104,11 @@ function customCard() {
 }
 
 function storeCard() {
-  return card(t("store.title"), t("store.hint"), h("div.halves", null, field(["secretPatterns"], lines)));
+  return card(
+    t("store.title"),
+    t("store.hint"),
+    h("div.halves", null, field(["secretPatterns"], lines), field(["retentionDays"], numeric)),
+  );
 }
 
 function deviceCard() {
