@@ -154,3 +154,15 @@ def test_compare_says_that_pith_completed_an_answer(console, model, draft):
     compare(page, f"{draft} Do not rerun the migration.", "iot-full")
     expect(page.locator(".results .badge")).to_have_text("Completed by Pith")
     expect(page.get_by_role("article")).to_contain_text("added word for word")
+
+
+def test_a_text_with_a_secret_is_not_tried_and_the_page_says_why(console, api, model, draft):
+    api.configure(secretPatterns=["ACME-1234"])
+    page = console.open("playground", locale="zh-CN")
+    page.locator("textarea").fill(f"{draft} ACME-1234")
+    page.get_by_label("pick").check()
+    for name in ("对比", "运行自检"):
+        page.get_by_role("button", name=name).click()
+    for result in (page.get_by_role("article", name="pick"), page.locator(".bench .notice")):
+        expect(result).to_contain_text("含有密钥")
+    assert model.requests == []
