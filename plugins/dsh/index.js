@@ -42,6 +42,7 @@ export function apply(ctx, given) {
   const routes = new Routes();
   const life = config.life ? new Life(plugin) : undefined;
 
+  if (config.rewrite) service.open();
   ctx.effect(() => () => service.close());
 
   ctx.on("llm/stream", (options, next) => {

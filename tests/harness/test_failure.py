@@ -174,3 +174,16 @@ def test_with_each_part_switched_off_the_service_is_not_called(rig, llm, relay):
         assert relay.requests == []
         assert "rewrite is false" in harness.command("/iot")["text"]
     assert not {"life_react", "recall_thinking"}.intersection(llm.steps[0].tools)
+
+
+def test_reports_that_an_outage_holds_up_are_sent_after_a_restart(rig, llm, relay):
+    relay.before = lambda request: (503, b"") if request.path == "/v1/events" else None
+    llm.script(step(0, cut=True, after_thinking=lambda: eventually(lambda: rig.events("block-replaced"))))
+    with rig.harness() as harness:
+        harness.run("Hello")
+    assert (rig.totals()["undelivered"], rig.events("request")) == (0, [])
+    relay.before = None
+    with rig.harness() as harness:
+        harness.run("Hello", "another")
+        eventually(lambda: rig.totals()["undelivered"] == 1)
+        eventually(lambda: "s1" in {event["sessionId"] for event in rig.events("request")})

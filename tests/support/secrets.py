@@ -63,6 +63,16 @@ SECRET_TEXTS = [
     f"curl -u admin:{WORD} localhost",
     f"密码：{WORD}",
     "./.env:3:COLOUR=blue",
+    f"https://{made_up(40)}@git.internal/a.git",
+    "postgres://admin:" + "ab/cd9+Xy@h/db",
+    f"https://files.internal/a?sv=1&sig={made_up(43)}%3D",
+    f"The token is {HEX}, so I can call it.",
+    f"I will use the key `{made_up(32)}` from the config.",
+    f"The password is `{WORD}`.",
+    f"define('DB_PASSWORD', '{made_up(14)}');",
+    f"| password | {made_up(16)} |",
+    "password: " + "correcthorse",
+    "SECRET_KEY = '(k2#" + f"l0!x^{made_up(30)}'",
 ]
 HARMLESS_TEXTS = [
     f"commit {made_up(40, '0123456789abcdef')}\nid 123e4567-e89b-12d3-a456-426614174000",
@@ -96,6 +106,7 @@ SECRET_CALLS = [
     ("exec", 'await tools.exec_command({cmd: "tail ~/.ssh/id_ed25519"})'),
     ("bash", {"command": "grep -v '^#' ~/.netrc"}),
     ("bash", {"command": "kubectl get secret db -o yaml"}),
+    ("bash", {"command": "cat ~/.ssh/deploy"}),
     ("mcp__vault__read_secret", {"name": "db"}),
     ("bash", {"command": f"curl -H 'Authorization: Bearer {made_up(30)}' localhost"}),
 ]

@@ -5,6 +5,7 @@
 /** @import { Notices } from "./notices.js" */
 /** @import { ClientEvent } from "./types.js" */
 
+import { join } from "node:path";
 import { exchange, Outage } from "./http.js";
 import { describe, say } from "./notices.js";
 import { Outbox } from "./outbox.js";
@@ -121,8 +122,21 @@ export class Service {
     if (!this.#pause) this.#usage.send();
   }
 
-  close() {
-    return waitAtMost(this.#send(), CLOSE_MS);
+  /** Queues what the plugin could not send before the harness last ended. It goes out with the next answer. */
+  open() {
+    this.#events.restore(this.#unsent("events"));
+    this.#usage.restore(this.#unsent("usage"));
+  }
+
+  async close() {
+    await waitAtMost(this.#send(), CLOSE_MS);
+    const saved = [this.#events.save(this.#unsent("events")), this.#usage.save(this.#unsent("usage"))];
+    await Promise.all(saved).catch((error) => this.#notices.failed(error));
+  }
+
+  /** @param {string} queue */
+  #unsent(queue) {
+    return join(this.#config.dataFolder, "unsent", queue);
   }
 
   #resume() {

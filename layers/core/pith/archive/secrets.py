@@ -37,17 +37,20 @@ _KINDS = _words("api access secret private signing encryption master license acc
 # Each is a rule of its own, because a search is several times faster when a pattern starts with a plain list of words.
 _KEY_NAMES = (
     rf"{_KINDS}[_ -]?{_words('key')}(?:[_-]{_words('base data')})?",
-    _words("token credential _auth 密钥") + r"(?<!Page.oken|page.oken|Next.oken|next.oken|tion.oken)(?<!page_token)s?",
+    _words("token credentials credential _auth 密钥")
+    + r"(?<!Page.oken|page.oken|Next.oken|next.oken|tion.oken)(?<!page_token)",
     r"_KEY(?<!PUBLIC_KEY)(?<!CACHE_KEY)(?<!GPG_KEY)",
     '"auth',
     _PASSWORD_NAME,
 )
 _IS = r"""["'`]?\]?(?:: ?(?:str|string|String))?[ \t]{0,30}(?::=|=>|[:=：]|\n[\s\d→|]{0,40}value:)[ \t]{0,30}"""
+# Prose, a table or a call may give a value too.
+_GIVES = rf"(?:{_IS}|`? (?:is:? |was |\| )?|是 ?|为 ?|\((?=[\"'])|[\"'], ?(?=[\"']))[\"'`]?"
 
-_ENV_FILE = r"\.env(?:rc)?(?![\w/])(?![\w.-]{0,30}(?:example|sample|template|dist|\.d\.ts))"
+_ENV_FILE = r"\.env(?:rc|_[a-z]{1,20})?(?![\w/])(?![\w.-]{0,30}(?:example|sample|template|dist|\.d\.ts))"
 
 _TOKENS = (
-    r"sk-(?=[\w-]{0,60}?[A-Za-z0-9]{16})[\w-]{20}",
+    r"sk-(?=ant-|proj-|or-v1-|[\w-]{0,60}?[A-Za-z0-9]{16})[\w-]{20}|[0-9a-f]{32}\.[A-Za-z0-9]{16}\b(?!\.)",
     r"(?:[sr]k_(?:live|test)|whsec|gh[pousr]|hf|npm|gsk|r8|do[opr]_v1|shp(?:at|ss|ca)|lin_api|ntn|sbp|glsa)_[A-Za-z0-9]{24}",
     r"(?:github_pat_|glpat-|glrt-|GOCSPX-|dckr_pat_|sb_secret_|sntry[su]_|pypi-Ag|ya29\.|hv[sb]\.(?=\w{0,40}[A-Z]))[\w-]{20}",
     r"(?:xox[abeprs]-\d|xapp-\d|tskey-(?:auth|api|client)-|AGE-SECRET-KEY-1|PMAK-|ATATT3|lsv2_(?:pt|sk)_)[\w-]{16}",
@@ -61,17 +64,25 @@ TEXT_RULES = (
     r":AA(?<=\d{8}:AA)[\w-]{33}",
     r"PRIVATE KEY(?: BLOCK)?-----[^.]{0,200}?[A-Za-z0-9+/]{32}|PuTTY-User-Key-File-\d: ",
     r"-----END [A-Z ]{0,12}PRIVATE KEY(?: BLOCK)?-----(?![\"'`])",
-    rf"://[^\s/:@\"'`]{{0,80}}:{_PASSWORD}[^\s/@\"'`]{{3,200}}@[\w\[]",
+    rf"://(?:[^\s/:@\"'`]{{0,80}}:{_LITERAL}(?!\d{{1,5}}[/?#]|{_words('password passwd pass pwd token')}@)"
+    rf"[^\s@\"'`]{{3,200}}|{_UNMASKED}[A-Za-z0-9]{{24,200}})@[\w\[]",
+    rf"[?&](?:sig|X-Amz-Signature|X-Goog-Signature|key)={_UNMASKED}[\w%+/-]{{32}}",
     rf"{_words('bearer')} {_RANDOM}",
     rf"{_words('authorization')}{_IS}[\"'`]?(?:Basic {_LITERAL}[A-Za-z0-9+/]{{12}}|(?:[Tt]oken )?{_RANDOM})",
     rf"{_words('cookie')}: [^\n]{{0,200}}?{_words('session sessionid sid auth')}={_RANDOM}",
-    *(rf"{name}(?:_\d{{1,2}})?(?:{_IS}[\"'`]?|>){_RANDOM}" for name in _KEY_NAMES),
-    rf"{_PASSWORD_NAME}(?:{_IS}[\"']|>){_PASSWORD}[!#-&(-;=?-~]{{6,200}}(?:[\"']|</)",
+    *(rf"{name}(?:_\d{{1,2}})?(?:{_GIVES}|>){_RANDOM}" for name in _KEY_NAMES),
+    rf"{_words('key pass pwd')}(?<![_a-z]key|_KEY|[a-z]Key)(?: is |[:=] ?| )[\"'`]?"
+    rf"(?=\w{{0,40}}[a-z][A-Z]\w{{0,40}}[a-z][A-Z])(?=\w{{0,40}}\d){_RANDOM}",
+    rf"{_PASSWORD_NAME}(?:{_IS}[\"']|>){_PASSWORD}"
+    r"(?:[!#-&(-;=?-~]{6,200}|(?=[A-Za-z]{1,20}[\d@!#$])[ !#-&(-;=?-~]{8,40})(?:[\"']|</)",
     # Without quotes, a password is told from a variable by the form of its line, or by its digits and signs.
     rf"(?:PASSWORD|PASSWD|PASSPHRASE|SECRET|_PASS|_PWD|SECRET_KEY|API_KEY|_TOKEN)(?:=|: ){_PASSWORD}"
     rf"(?![A-Z_]{{1,60}}\b|\d{{1,5}}\b)[^\s\"'`(\[,;]{{6,200}}(?![^\s\"'])",
-    rf"{_PASSWORD_NAME}(?:{_IS}| is ){_PASSWORD}(?=[\w-]{{0,40}}?(?:\d|[!@#$%^&*]\w))"
-    r"[\w!@#$%^&*+-]{7,200}(?![^\s\"';&,])",
+    rf"(?:PASSWORD|SECRET|SECRET_KEY)(?:=| = (?=['\"]))['\"]?{_UNMASKED}(?=[\w]{{0,40}}[!#^&*(@]\w{{0,20}}[\d!#^&*@])"
+    r"(?![a-z_]{3,40}\()[!#-&(-~]{8}",
+    rf"(?:password|passwd)(?:=|: ){_PASSWORD}(?![\w-]{{0,40}}(?:assword|ecret|Str|_))[A-Za-z0-9-]{{6,200}}(?:\r?\n|$)",
+    rf"{_PASSWORD_NAME}(?:{_IS}| is:? |是 ?|为 ?)[\"'`]?{_PASSWORD}(?=[\w-]{{0,40}}?(?:\d|[!@#$%^&*]\w))"
+    r"[\w!@#$%^&*+-]{7,200}(?![^\s\"'`;&,.，。]|\.\w)",
     rf"(?:--(?:password|token|api-key)[ =]|login {_CHAR}{{1,80}}\s{{1,20}}password |IDENTIFIED BY |PASSWORD (?=')"
     r"|sshpass -p ?|mysql\w{0,5} [^\n|;]{0,100}? -p|curl [^\n|;]{0,200}?(?:-u|--user) [\"']?[\w.@-]{1,80}:)"
     rf"[\"']?{_PASSWORD}(?=[A-Za-z_-]{{0,40}}[\d!@#%^&*]){_CHAR}{{6}}",
@@ -82,7 +93,9 @@ TEXT_RULES = (
 _SECRET_FILE = (
     rf"(?:(?<![\w)\]\\]){_ENV_FILE}|(?<=\w)(?<!process)(?<!meta)(?<!Deno)(?<!self)\.env(?![\w./\[(])"
     r"|\.(?:netrc|npmrc|pypirc|pgpass|git-credentials|htpasswd|my\.cnf|s3cfg|vault-token|dev\.vars|tfvars)\b(?!\.ex)"
-    r"|\w\.(?:pem|p12|pfx|p8|ppk|jks|keystore|tfstate)\b|(?:/[\w.-]{1,60}|server|private|tls|master|client|ca)\.key\b"
+    r"|\w\.(?:pem|p12|pfx|p8|ppk|jks|keystore|tfstate)\b|(?:/[\w.-]{1,60}|server|private)\.key\b"
+    r"|\w\.key(?=\"|$)|\.ssh/(?!config|known_hosts|authorized_keys)[\w-]{1,60}(?![\w.-])|[ /\"]\.secrets?\b"
+    r"|secrets/[\w-]{1,60}(?:\.txt)?(?![\w./-])|client_secret[\w.-]{0,100}\.json|\btokens?\.json|cat credentials\b"
     r"|\bid_(?:rsa|dsa|ecdsa|ed25519)\b(?!\.pub)|\.aws/credentials|\.docker/config\.json|\.kube/config|gh/hosts\.yml"
     r"|/etc/shadow|/run/secrets/|/environ\b|(?:/credentials|kubeconfig)(?=[\"'])"
     r"|(?:credentials?|creds|secrets?|\bauth|service[_-]?account[\w-]{0,30})\.(?:json|ya?ml|toml|ini|txt|csv)\b)"
