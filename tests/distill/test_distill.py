@@ -115,7 +115,9 @@ def test_a_restatement_is_kept_once():
     assert distill(f"{fact}\n\n{sample_thinking()}\n\n{fact}", 0.5).count("pool drops idle") == 1
 
 
-@pytest.mark.parametrize("turn", ["Wait, the count is {n}, so it is wrong. ", "and again and once more "])
+@pytest.mark.parametrize(
+    "turn", ["Wait, the count is {n}, so it is wrong. ", "and again and once more ", "Then I check it again. "]
+)
 def test_a_loop_collapses(turn):
     text = "The bug is in parse.py, not in the lexer. " + "".join(turn.format(n=n) for n in range(400))
     result = distill(text)

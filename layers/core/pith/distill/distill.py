@@ -15,7 +15,7 @@ from pith.distill.timing import until
 from pith.distill.worth import Scorer, shipped
 from pith.text.sentences import plain_spaces
 
-DEFAULT_KEEP = 0.59
+DEFAULT_KEEP = 0.595
 
 # The share of its worth that a clause loses when all its word pairs have been kept already.
 _RESTATED = 0.7

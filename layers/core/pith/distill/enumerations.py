@@ -35,6 +35,8 @@ _BEFORE_LABEL = re.compile(r"(?:^|[\n.:;*#：。；])[ \t]*\Z")
 _WORDED = frozenset(("ordinal", "chinese", "opener", "next", "inner"))
 # How many sentences may stand between two items: where the second has a clear label, and where it has only "then".
 _FAR, _NEAR = 40, 3
+# A run that has each of its sentences more often than this is a loop, and may be cut short.
+_LOOP = 4
 _LAST = ("finally", "lastly", "其次", "最后", "最後")
 _COLONS = (":", "：")
 # How many characters of a header are read.
@@ -150,7 +152,11 @@ class _Enumerations:
             counts[style, place] = run
             if style == "worded":
                 counts[style, 0] = run
-        return (list(dict.fromkeys(run)) for run in runs if len(run) > 1)
+        for run in runs:
+            items = list(dict.fromkeys(run))
+            is_loop = len(items) > _LOOP * len({self.wordings[number] for number in items})
+            if len(run) > 1 and not is_loop:
+                yield items
 
     def _extent(self, items: Sequence[int]) -> list[int]:
         """The sentences of the items: each runs to the end of its line, with what is indented under it."""
