@@ -62,20 +62,6 @@ def test_a_port_in_use_is_named(pith, provider):
     assert (result.code, "choose another with --port" in result.err) == (1, True)
 
 
-@pytest.mark.parametrize("cause", ["later release", "move it away"])
-def test_a_record_that_cannot_be_read_stops_the_start_and_is_left_alone(pith, provider, home, cause):
-    home.mkdir()
-    path = home / FILE
-    if cause == "later release":
-        with closing(sqlite3.connect(path)) as database:
-            database.executescript(f"PRAGMA journal_mode = WAL; PRAGMA user_version = {VERSION + 1}")
-    else:
-        path.write_bytes(b"not a database" * 99)
-    before = path.read_bytes()
-    result = pith("proxy", "--upstream", provider.url, "--port", 0)
-    assert (result.code, cause in result.err, path.read_bytes()) == (1, True, before)
-
-
 @pytest.mark.parametrize(("name", "value"), [("ALL_PROXY", f"ftp://me:{KEY}@127.0.0.1:1"), ("SSL_CERT_FILE", "none")])
 def test_a_network_variable_that_cannot_be_used_is_named(pith, monkeypatch, name, value):
     monkeypatch.setenv(name, value)

@@ -16,24 +16,26 @@ from pith.results.references import cited_lines
 Reason = Literal["pays", "expired", "window"]
 
 # How many idle steps make a result ripe, by the kind of its call. A kind that is not here is never folded.
-_PATIENCE = {"output": 4, "edit": 4, "page": 6, "other": 8, "search": 9, "file": 28}
+_PATIENCE = {"output": 3, "edit": 4, "search": 5, "page": 6, "other": 6, "file": 40}
 # A file that was read is often still to be edited. Once it has been edited and then left, it is rarely needed again.
-_PATIENCE_AFTER_EDIT = 16
+_PATIENCE_AFTER_EDIT = 13
 # A diff is shown as a file, but edits are seldom made from it.
-_PATIENCE_OF_A_VIEW = 6
+_PATIENCE_OF_A_VIEW = 5
+# An MCP server's results are often records, such as tickets, whose ids the agent needs later.
+_LEAST_PATIENCE_OF_MCP = 13
 # Those figures hold for a result of this many tokens. A larger one ripens sooner: at 13 times the size, twice as soon.
 _USUAL_TOKENS, _SIZE_POWER = 2000, 0.27
 # Work moves on faster with an edit, and much faster with a new request from the user. Each counts as further steps.
-_STEPS_PER_EDIT, _STEPS_PER_TURN = 0.5, 7
+_STEPS_PER_EDIT, _STEPS_PER_TURN = 0.5, 12
 # Whatever else holds, a result that was used within this many steps stays.
 _MIN_IDLE = 3
 # A note must save this many tokens, and half of the result where it has to keep lines that others refer to.
 _MIN_SAVED, _MAX_KEPT_SHARE = 60, 0.5
 
 # The steps that a session is expected to go on for: a share of those that it has had, and more as a turn starts.
-_STEPS_LEFT_SHARE, _STEPS_OF_A_TURN = 0.45, 10
+_STEPS_LEFT_SHARE, _STEPS_OF_A_TURN = 0.37, 13
 # A batch that pays must also save this share of the context. A smaller one does better to wait for more.
-_MIN_BATCH_SHARE = 0.09
+_MIN_BATCH_SHARE = 0.07
 
 # Agents compact at about four fifths of the window, so a fold comes before that, and aims well below it.
 _NEAR_WINDOW, _WINDOW_AIM, _MIN_WINDOW_BATCH_SHARE = 0.75, 0.5, 0.05
@@ -170,6 +172,8 @@ class _Activity:
             return False
         if result.facts.is_view:
             patience = _PATIENCE_OF_A_VIEW
+        if result.facts.call.name.startswith("mcp_"):
+            patience = max(patience, _LEAST_PATIENCE_OF_MCP)
         for name in result.facts.use.files if result.facts.kind == "file" and not result.facts.is_view else ():
             last_use = max(last_use, self._used.get(name, 0))
             if self._edited.get(name, -1) >= result.step:

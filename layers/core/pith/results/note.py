@@ -14,7 +14,7 @@ from pith.results.numbering import file_lines, tool_numbers, without_numbers
 from pith.results.outline import Entry, diff_outline, outline
 
 # A note may take this share of the result, by its kind, or else the least room that any note has.
-_SHARES, _USUAL_SHARE, _MIN_ROOM = {"output": 0.118, "search": 0.3}, 0.1, 500
+_SHARES, _USUAL_SHARE, _MIN_ROOM = {"output": 0.118, "search": 0.2}, 0.07, 400
 
 _WORD = re.compile(r"[\w./\\@+-]++", re.ASCII)
 _EXTENSION = re.compile(r"\w\.[A-Za-z]\w{0,5}\Z")
