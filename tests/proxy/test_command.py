@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from pith.proxy.database import FILE, VERSION
-from tests.proxy.provider import CHAT, Answer, answer_with, assistant, refusal, user
+from tests.proxy.provider import CHAT, Answer, answer_with, assistant, encode, refusal, user
 from tests.proxy.rig import plain_client, running_proxy
 
 KEY = "sk-do-not-keep-me"
@@ -60,6 +60,22 @@ def test_bad_options_are_named(pith, arguments, cause):
 def test_a_port_in_use_is_named(pith, provider):
     result = pith("proxy", "--upstream", "http://127.0.0.1:1", "--port", provider.server_port)
     assert (result.code, "choose another with --port" in result.err) == (1, True)
+
+
+@pytest.mark.parametrize("cause", ["later release", "move it away"])
+def test_a_record_that_cannot_be_read_is_left_alone_and_requests_are_passed_on(provider, home, text, cause):
+    home.mkdir()
+    path = home / FILE
+    if cause == "later release":
+        with closing(sqlite3.connect(path)) as database:
+            database.executescript(f"PRAGMA journal_mode = WAL; PRAGMA user_version = {VERSION + 1}")
+    else:
+        path.write_bytes(b"not a database" * 99)
+    before, body = path.read_bytes(), encode({"messages": [user(), assistant(text), user()]})
+    with running_proxy(provider.url) as proxy, plain_client() as http:
+        assert http.post(f"{proxy.url}{CHAT}", content=body).status_code == 200
+    assert (provider.last.content, path.read_bytes()) == (body, before)
+    assert cause in "".join(proxy.log)
 
 
 @pytest.mark.parametrize(("name", "value"), [("ALL_PROXY", f"ftp://me:{KEY}@127.0.0.1:1"), ("SSL_CERT_FILE", "none")])

@@ -244,7 +244,7 @@ def test_fold_moves_the_prefix_rarely_and_every_note_can_be_recalled(rig, path):
 )
 def test_prices_and_the_window_decide_when_to_fold(rig, hit_price, window, folds):
     rig.start(results="fold", hit_price=hit_price, miss_price=1, window=window)
-    assert (send(rig, READS)[0] != READS[0][2]) == folds
+    assert (send(rig, [*READS, *[("bash", {"command": "true"}, "")] * 15])[0] != READS[0][2]) == folds
 
 
 @pytest.mark.parametrize(
@@ -397,13 +397,14 @@ def test_a_dry_run_sends_the_originals_archives_nothing_and_shows_the_saving(rig
     assert list(rig.service.items("/v1/sessions/s1/originals")) == []
 
 
-def test_forget_clears_the_results_of_a_session_and_of_its_forks(rig, pith):
+def test_forget_clears_the_results_of_a_session_once_its_fork_is_forgotten_too(rig, pith):
     rig.start(results="tidy")
     send(rig, [TEST_RUN])
     send(rig, [TEST_RUN, READS[0]], session="fork")
     rig.stop()
-    assert pith("forget", "s1", "--yes").code == 0
-    assert b"ECONNRESET" not in b"".join(path.read_bytes() for path in rig.home.glob(f"{FILE}*"))
+    for session, is_left in (("s1", True), ("fork", False)):
+        assert pith("forget", session, "--yes").code == 0
+        assert (b"ECONNRESET" in b"".join(path.read_bytes() for path in rig.home.glob(f"{FILE}*"))) == is_left
 
 
 def test_runs_with_no_session_header_are_told_apart_and_a_resumed_one_is_recognised(rig):

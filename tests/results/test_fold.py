@@ -14,7 +14,12 @@ def is_folded(steps, terms=FREE_FOLD):
 
 def test_output_is_folded_sooner_than_a_file():
     assert (is_folded([REPORT, *idle(2)]), is_folded([REPORT, *idle(6)])) == (False, True)
-    assert (is_folded([read("a"), *idle(20)]), is_folded([read("a"), *idle(40)])) == (False, True)
+    assert (is_folded([read("a"), *idle(20)]), is_folded([read("a"), *idle(50)])) == (False, True)
+
+
+def test_the_records_of_an_mcp_server_stay_longer_than_a_search():
+    folded = [is_folded([(tool, {"query": "a"}, REPORT[2]), *idle(9)]) for tool in ("search", "mcp__tracker__search")]
+    assert folded == [True, False]
 
 
 def test_a_diff_is_folded_sooner_than_a_file():
@@ -34,8 +39,8 @@ def test_a_file_with_no_extension_is_spared_too():
 
 def test_a_file_goes_sooner_once_it_is_edited_or_the_user_moves_on_or_if_it_is_large():
     assert is_folded([read("a"), edit("a"), *idle(20)])
-    assert is_folded([read("a"), *idle(9), "Next.", *idle(9), "Next."])
-    assert is_folded([read("a", source("a", 900)), *idle(20)])
+    assert is_folded([read("a"), *idle(10), "Next.", *idle(10), "Next."])
+    assert is_folded([read("a", source("a", 900)), *idle(26)])
 
 
 @pytest.mark.parametrize(
@@ -100,12 +105,12 @@ def test_a_result_stays_while_another_refers_to_it_and_then_both_go():
     steps = [REPORT, read("copy", REPORT[2] + source("more"))]
     first, second = sent([*steps, *idle(12)], FREE_FOLD)[:2]
     assert (first, bool(GAP.search(second))) == (REPORT[2], True)
-    assert all(map(is_note, sent([*steps, *idle(45)], FREE_FOLD)[:2]))
+    assert all(map(is_note, sent([*steps, *idle(55)], FREE_FOLD)[:2]))
 
 
 def test_a_files_note_keeps_the_lines_that_another_result_refers_to():
     part = "\n".join(source("a", 90).split("\n")[50:79])
-    steps = [read("a", source("a", 90)), *idle(15), read("b", part), *idle(20)]
+    steps = [read("a", source("a", 90)), *idle(15), read("b", part), *idle(30)]
     texts = sent(steps, FREE_FOLD)
     assert (is_note(texts[0]), part.rpartition("\n")[0] in texts[0], bool(GAP.search(texts[16]))) == (True, True, True)
 

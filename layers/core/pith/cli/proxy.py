@@ -89,7 +89,7 @@ def proxy(
         note(f"Use that as the agent's base URL. Requests go to {provider.origin}.")
         if results not in (None, "off") and not dry_run:
             kept_in = client.url or Environment.load().home
-            note(f"Tool results that Pith changes are archived in {kept_in}, with any secrets that they hold.")
+            note(f"Tool results that Pith changes are archived in {kept_in}. Those that hold a secret are not.")
         if dry_run:
             note("This is a dry run: nothing new is shortened.")
         gc.freeze()  # else a long history sets off collections that walk every imported module

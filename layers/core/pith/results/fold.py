@@ -41,6 +41,8 @@ _MIN_BATCH_SHARE = 0.07
 _NEAR_WINDOW, _WINDOW_AIM, _MIN_WINDOW_BATCH_SHARE = 0.75, 0.5, 0.05
 # Near the window, patience is cut to each of these shares in turn until there is room.
 _HASTE = (1, 0.5, 0.25, 0)
+# Once the cache has expired, whatever stays is paid for in full again, so patience is cut to this share.
+_HASTE_ONCE_EXPIRED = 0.6
 
 
 class Terms(NamedTuple):
@@ -90,7 +92,7 @@ def choose(
                 break
         if saved > _MIN_WINDOW_BATCH_SHARE * context:
             return batch, "window"
-    batch = list(_ripe(history, sent, recall, terms.held))
+    batch = list(_ripe(history, sent, recall, terms.held, _HASTE_ONCE_EXPIRED if terms.expired else 1))
     if batch and terms.expired:
         return batch, "expired"
     batch = _best_paying(batch, history, terms, context)
