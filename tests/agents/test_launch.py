@@ -11,9 +11,9 @@ from pith.base.errors import PithError
 from pith.integrations.agents import known_agent
 from pith.integrations.agents.launch import Invocation, find_options, last_option
 from pith.integrations.wrapping import prepare_launch
+from pith.schema.models import binds_history
 
 PROXY = "http://127.0.0.1:1"
-FIRST_PARTY = "_CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL"
 
 
 @pytest.fixture(autouse=True)
@@ -77,10 +77,9 @@ def test_a_project_chooses_claudes_host_only_once_it_is_trusted(user, tmp_path):
     assert launch("claude").upstream == "http://project.test"
 
 
-def test_claude_is_told_that_the_proxy_is_anthropics_only_where_it_is():
-    assert launch("claude").upstream == "https://api.anthropic.com"
-    assert FIRST_PARTY in launch("claude").variables
-    assert FIRST_PARTY not in launch("claude", ANTHROPIC_BASE_URL="http://gateway.test").variables
+def test_claude_gets_no_variable_but_its_base_url():
+    started = launch("claude")
+    assert (started.upstream, started.variables) == ("https://api.anthropic.com", {"ANTHROPIC_BASE_URL": PROXY})
 
 
 def test_claude_keeps_the_settings_of_its_own_flag_and_they_stay_off_the_command_line(user):
@@ -92,9 +91,27 @@ def test_claude_keeps_the_settings_of_its_own_flag_and_they_stay_off_the_command
     assert started.arguments[4:] == ["a prompt"]
 
 
-def test_claude_on_a_cloud_api_is_refused():
-    with pytest.raises(PithError, match="CLAUDE_CODE_USE_BEDROCK"):
-        launch("claude", CLAUDE_CODE_USE_BEDROCK="1")
+@pytest.mark.parametrize("cloud", ["BEDROCK", "MANTLE", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD"])
+def test_claude_on_a_cloud_api_is_refused(cloud):
+    with pytest.raises(PithError, match=f"CLAUDE_CODE_USE_{cloud}"):
+        launch("claude", **{f"CLAUDE_CODE_USE_{cloud}": "1"})
+
+
+@pytest.mark.parametrize(
+    ("command", "arguments", "variables", "is_bound"),
+    [
+        ("claude", [], {}, True),
+        ("claude", ["--model", "sonnet"], {}, True),
+        ("claude", ["--model=claude-sonnet-4-5"], {}, False),
+        ("claude", [], {"ANTHROPIC_MODEL": "deepseek-v4-pro"}, None),
+        ("claude", ["--model", "opus"], {"ANTHROPIC_DEFAULT_OPUS_MODEL": "glm-5"}, None),
+        ("codex", [], {}, True),
+        ("codex", ["-m", "gpt-5.5"], {}, False),
+    ],
+)
+def test_whether_the_model_binds_is_known_before_the_agent_starts(command, arguments, variables, is_bound):
+    run = Invocation(arguments, variables, PROXY, Path(os.environ["HOME"]))
+    assert binds_history(known_agent(command).model(run)) is is_bound
 
 
 @pytest.mark.parametrize(

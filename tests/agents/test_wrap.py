@@ -76,7 +76,7 @@ def test_the_proxy_answers_no_one_who_knows_only_its_port(provider):
     waits = "import os, sys; print(os.environ['OPENAI_BASE_URL'], flush=True); sys.stdin.read()"
     command = [*WRAP, "--upstream", provider.url, "--", sys.executable, "-c", waits]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as running:
-        own, body = running.stdout.readline().strip(), {"model": "m", "messages": []}
+        own, body = running.stdout.readline().strip(), {"model": "m", "messages": [{"role": "user"}]}
         bases = [own.rpartition("/")[0], own[:-1], own]
         statuses = [httpx.post(f"{base}/chat/completions", json=body, timeout=60).status_code for base in bases]
     assert (statuses, len(provider.asked)) == ([403, 403, 200], 1)
@@ -125,7 +125,7 @@ def test_another_command_gets_one_base_url_and_its_own_input_and_arguments(provi
     variables = os.environ | {"https_proxy": provider.url, "NO_PROXY": "mine.test"}
     command = ["sh", "-c", script, "sh", "--help", "--", "--upstream"]
     ended = wrap("--upstream", provider.url, *options, *command, input="typed\n", env=variables)
-    assert sorted(re.sub(r":\d+$", "", line) for line in ended.stdout.splitlines()) == sorted(
+    assert sorted(re.sub(r":\d+/[0-9a-f]{32}$", "", line) for line in ended.stdout.splitlines()) == sorted(
         [
             f"{name}_BASE_URL=http://127.0.0.1",
             "NO_PROXY=mine.test,127.0.0.1",

@@ -123,7 +123,7 @@ def test_without_time_for_anything_the_reply_says_so(api, short_of_time):
 def test_a_store_that_hangs_gets_an_answer_before_the_gateway_gives_up(api, monkeypatch, path):
     released = threading.Event()
     for name in ("folders", "entries"):
-        monkeypatch.setattr(api.service.objects, name, lambda *_: released.wait(30) and iter(()))
+        monkeypatch.setattr(api.service.objects, name, lambda *_, **__: released.wait(30) and iter(()))
     monkeypatch.setattr(limits, "LAST_SECONDS", 0.05)
     reply = api.call("GET", path)
     released.set()

@@ -6,10 +6,19 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from pith.base.ids import block_id
 from pith.store import StoreError
 
 LOG = "".join(f"tests/test_api.py::test_case_{n} PASSED\n" for n in range(300)) + "300 passed in 4.2s\n"
-REPEAT = [{"start": 1, "end": 301, "where": "the result above"}]
+UNSET = {
+    "results": None,
+    "setting": "off",
+    "enabled": True,
+    "isSaved": False,
+    "hasChosenStrategy": False,
+    "lineNumbers": "thin",
+    "secretPatterns": [],
+}
 
 
 def send(api, text=LOG, session="s1", **fields):
@@ -38,10 +47,10 @@ def test_a_tidied_result_is_archived_and_its_marker_recalls_it(either_store, api
 
 def test_the_override_beats_the_setting_and_the_default_is_off(either_store, api):
     path = "/v1/sessions/s1/results"
-    assert api.ok("GET", path) == {"results": None, "setting": "off", "enabled": True}
+    assert api.ok("GET", path) == UNSET
     assert send(api, strategy=None)["reason"] == "off"
     api.configure(results="fold")
-    assert api.ok("PUT", path, {"results": "off"}) == {"results": "off", "setting": "fold", "enabled": True}
+    assert api.ok("PUT", path, {"results": "off"}) == UNSET | {"results": "off", "setting": "fold", "isSaved": True}
     assert send(api, strategy=None)["source"] == "session"
     assert api.ok("GET", "/v1/sessions/s1/strategy") == {"strategy": None}
     assert api.call("DELETE", path, headers={"if-match": '"none"'}).status == 412
@@ -86,7 +95,7 @@ def test_a_dry_run_archives_nothing(api):
 
 
 def test_each_form_is_recorded_and_replayed_and_a_fold_counts_only_the_further_saving(either_store, api):
-    asked = [{}, {"callId": "c2", "repeats": REPEAT}, {"fold": True}, {"callId": "c3", "fold": True}]
+    asked = [{}, {"callId": "c2", "sent": f"[pith: as above. pith_recall id={block_id(LOG)[:12]}]"}, {"fold": True}, {"callId": "c3", "fold": True}]
     texts = [send(api, **fields)["text"] for fields in asked]
     assert len(set(texts[:3])) == 3
     again = [send(api, **fields, strategy="off") for fields in asked]

@@ -127,7 +127,7 @@ def _choosing(client):
 
 
 def _tool_results(client):
-    log = "".join(f"\x1b[32mCompiling\x1b[0m crate-{number} v1.0.{number}\n" for number in range(400))
+    log = "".join(f"   \x1b[32mCompiling\x1b[0m crate-{number} v1.0.{number}\n" for number in range(400))
     override = "/v1/sessions/results/results"
     client.request("PUT", override, body={"results": "fold"})
     assert client.request("GET", override)["results"] == "fold"

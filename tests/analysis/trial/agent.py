@@ -9,9 +9,10 @@ from http.client import HTTPConnection
 messages = [{"role": "user", "content": sys.argv[1] if sys.argv[1:] else sys.stdin.read()}]
 tools = [{"type": "function", "function": {"name": "bash"}}]
 while True:
-    connection = HTTPConnection(os.environ["OPENAI_BASE_URL"].removeprefix("http://"))
+    host, _, path = os.environ["OPENAI_BASE_URL"].removeprefix("http://").partition("/")
+    connection = HTTPConnection(host)
     body = {"model": os.environ.get("MODEL", "deepseek-v4-pro"), "messages": messages, "tools": tools}
-    connection.request("POST", "/chat/completions", json.dumps(body))
+    connection.request("POST", f"/{path}/chat/completions", json.dumps(body))
     messages.append(json.load(connection.getresponse())["choices"][0]["message"])
     if not messages[-1].get("tool_calls"):
         break

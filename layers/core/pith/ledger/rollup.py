@@ -37,7 +37,7 @@ class Rollup(Record):
 class Activity(Record):
     """What one session did. Dry runs count only in `requests` and `spend`.
 
-    `last_at` is the time of its latest event, and `last_block_at` of its latest block or request.
+    `last_at` is the time of its latest event, and `last_block_at` of its latest block, request or refusal.
     `failed` counts blocks, and `failures` also refusals, skipped ops and skips that need fixing.
     """
 
@@ -152,11 +152,12 @@ def _activity(rows: list[Row]) -> Activity:
     blocks = list(filter(_is_new_block, outcomes))
     requests = [row for row in rows if row["event"] == "request"]
     named = [row for row in rows if row["event"] == "session-named"]
+    refusals = [row for row in rows if row["event"] == "rewrites-refused"]
     delivered = (row for row in outcomes if row["event"] == "block-replaced" and _block(row) not in undelivered)
     return Activity(
         first_at=rows[0]["t"],
         last_at=rows[-1]["t"],
-        last_block_at=max((row["t"] for row in outcomes[-1:] + requests[-1:]), default=None),
+        last_block_at=max((row["t"] for row in outcomes[-1:] + requests[-1:] + refusals[-1:]), default=None),
         blocks=len(blocks),
         replaced=sum(row["event"] == "block-replaced" for row in blocks),
         failed=sum(row["event"] == "block-failed" for row in blocks),
@@ -164,7 +165,7 @@ def _activity(rows: list[Row]) -> Activity:
         chars_in=sum(row.get("charsIn") or 0 for row in blocks),
         chars_saved=sum(map(_saving, delivered)),
         requests=len(requests),
-        refused=any(row["event"] == "rewrites-refused" for row in rows),
+        refused=bool(refusals),
         strategy=_latest([row for row in blocks if row.get("kind") != "tool_result"], "strategy"),
         auto_strategy=_auto_strategy(rows),
         auto_results=_latest(requests, "autoResults"),
