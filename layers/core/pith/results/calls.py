@@ -25,6 +25,7 @@ _NAMED: tuple[tuple[Kind, frozenset[str]], ...] = (
     ("search", words("grep rg search find glob ls list")),
     ("page", words("fetch webfetch")),
     ("file", words("read view open cat show file files source code snippet content contents diff scroll goto")),
+    ("output", words("bash shell test tests build lint")),
 )
 _INSTRUCTING_TOOL = re.compile(
     r"\b(?:skills?|ask|questions?|clarify|elicit\w*|instructions?|rules?|guidelines?|human|approval|feedback"
