@@ -33,7 +33,7 @@ def further_blocks(folder: Path) -> list[Block]:
             raise SystemExit(f"Block {row['id']} is not the text that was labelled")
         facts = [{"kind": fact["kind"], "quotes": [text[a:b] for a, b in fact["spans"]]} for fact in row["facts"]]
         source = sessions[name]["source"].partition(":")[0]
-        found.append({"id": row["id"], "source": source, "text": text, "facts": facts, "further": True})
+        found.append({"id": row["id"], "source": source, "text": text, "facts": facts})
     return found
 
 

@@ -47,8 +47,7 @@ MIN_SOURCES = 2
 MIN_CLAUSES = 40
 REJECTED_WEIGHT = 2
 # A Chinese character says more than a Latin one, so Chinese thinking needs a larger share of them.
-CHINESE_WEIGHT = 1.5
-FURTHER_WEIGHT = 0.6
+CHINESE_WEIGHT = 1.2
 
 # A group and a name in it, or a measure and "".
 Feature = tuple[str, str]
@@ -89,7 +88,7 @@ class ClauseTable:
                 ends.append(len(places))
                 value *= CHINESE_WEIGHT if ("trait", "chinese") in met else 1
                 labels.append(value > 0)
-                weights.append((value or 1) * (FURTHER_WEIGHT if block.get("further") else 1))
+                weights.append(value or 1)
                 sources.append(block["source"])
         self.features = list(columns)
         self.matrix = csr_matrix((amounts, places, ends))
