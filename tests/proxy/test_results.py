@@ -419,3 +419,10 @@ def test_runs_with_no_session_header_are_told_apart_and_a_resumed_one_is_recogni
     assert send(rig, [TEST_RUN, READS[0]], session=None)[0] == short
     rig.stop()
     assert rig.summary.sessions == {"run-2"}
+
+
+def test_a_result_with_half_a_surrogate_pair_is_tidied(rig):
+    rig.start(results="tidy")
+    [sent] = send(rig, [(*TEST_RUN[:2], f"cut \ud83d\n{LOG}")])
+    assert sent.startswith("cut \ud83d\n")
+    assert "[pith: " in sent

@@ -112,7 +112,7 @@ class RewriteRequest(RewriteOptions):
     keep: list[tuple[Count, Count]] = Field(
         default=[], max_length=10_000, exclude_if=not_, description="Ranges of lines that the note must show."
     )
-    sent: str | None = optional(min_length=1, description="What the caller has chosen to send. It is only archived.")
+    sent: str | None = optional(description="What the caller has chosen to send. It is only archived.")
 
     @model_validator(mode="after")
     def _fields_fit_the_kind(self) -> Self:
