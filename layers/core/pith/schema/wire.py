@@ -105,7 +105,7 @@ class RewriteRequest(RewriteOptions):
     )
     tool: Name | None = optional(description="The tool's name.")
     call_id: str | None = optional(max_length=1024, description="Tells apart two calls that gave the same text.")
-    arguments: Any = optional(description="The call's arguments, as JSON or as JSON text. They are never stored.")
+    arguments: Any = optional(description="The call's arguments, as JSON or as JSON text. They are not archived.")
     recall: RecallStyle | None = optional(description="How the agent recalls. Without it, nothing is cut.")
     repeats: list[RepeatedLines] = Field(default=[], max_length=10_000, exclude_if=not_)
     fold: StrictBool = Field(default=False, exclude_if=not_, description="Asks for the note that replaces a result.")
