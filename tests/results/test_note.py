@@ -137,3 +137,14 @@ def test_a_short_result_is_its_own_note(text):
 def test_a_note_is_a_small_share_of_a_result_that_is_all_definitions():
     text = "".join(f"def function_{n}(first, second): return call_{n}(first)\n" for n in range(2000))
     assert len(note(text)) < len(text) / 8
+
+
+def test_the_note_of_a_search_starts_with_its_matches_and_names_only_files():
+    matches = "".join(f"cart.py:{number}:    return detail.turns\n" for number in range(200))
+    note = fold_note(f"Exit code: 0\nOutput:\n{matches}", "sh", '{"cmd": "rg turns"}', recall="tool").text.split("\n")
+    assert note[1:] == matches.split("\n")[:3]
+
+
+def test_a_list_of_records_is_outlined_by_its_keys():
+    records = json.dumps({"issues": [{"title": f"Issue {n}", "description": "Why.\nHow.\n" * 20} for n in range(40)]})
+    assert '"title": "Issue 0"' in fold_note(records, "mcp__tracker__list_issues", "{}", recall="tool").text

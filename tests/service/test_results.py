@@ -95,7 +95,12 @@ def test_a_dry_run_archives_nothing(api):
 
 
 def test_each_form_is_recorded_and_replayed_and_a_fold_counts_only_the_further_saving(either_store, api):
-    asked = [{}, {"callId": "c2", "sent": f"[pith: as above. pith_recall id={block_id(LOG)[:12]}]"}, {"fold": True}, {"callId": "c3", "fold": True}]
+    asked = [
+        {},
+        {"callId": "c2", "sent": f"[pith: as above. pith_recall id={block_id(LOG)[:12]}]"},
+        {"fold": True},
+        {"callId": "c3", "fold": True},
+    ]
     texts = [send(api, **fields)["text"] for fields in asked]
     assert len(set(texts[:3])) == 3
     again = [send(api, **fields, strategy="off") for fields in asked]

@@ -8,7 +8,16 @@ from contextlib import suppress
 
 from pith.results.calls import Use, read_call, strings
 from pith.results.failures import WIDTH, telling_lines
-from pith.results.lines import has_diff, instruction_lines, is_too_large, result_kind, runs, size, without_colour
+from pith.results.lines import (
+    has_diff,
+    header_size,
+    instruction_lines,
+    is_too_large,
+    result_kind,
+    runs,
+    size,
+    without_colour,
+)
 from pith.results.markers import Gap, Recall, Shortened, marker, short_id
 from pith.results.numbering import file_lines, tool_numbers, without_numbers
 from pith.results.outline import Entry, diff_outline, outline
@@ -16,6 +25,9 @@ from pith.results.outline import Entry, diff_outline, outline
 # A note may take this share of the result, by its kind, or else the least room that any note has.
 _SHARES, _USUAL_SHARE, _MIN_ROOM = {"output": 0.118, "search": 0.2}, 0.07, 400
 
+_WRAPPED = ("output", "stdout", "stderr", "text", "content", "result")
+# What may stand before a file's name in a listing: nothing, or the columns of ls -l, tree or git status.
+_BEFORE_A_NAME = re.compile(r"[-dl][-rwxsStT]{9}.*|\W*+|[ MADRU]{2} |File: ")
 _WORD = re.compile(r"[\w./\\@+-]++", re.ASCII)
 _EXTENSION = re.compile(r"\w\.[A-Za-z]\w{0,5}\Z")
 
@@ -40,7 +52,7 @@ def fold_note(
     what = f"{total} lines folded" if total > 1 else f"{len(text)} characters folded"
     summary = _Summary(text, use, stays)
     head = marker(what + summary.about, short_id(text), recall)
-    shown = [head, *summary.lines(max(_SHARES.get(use.kind, _USUAL_SHARE) * len(text), _MIN_ROOM) - len(head))]
+    shown = [head, *summary.lines(max(_SHARES.get(summary.kind, _USUAL_SHARE) * len(text), _MIN_ROOM) - len(head))]
     for start, stop in runs(stays):
         shown += ["[pith: this part is kept whole]", *raw[start:stop]]
     gaps = tuple(Gap(start + 1, stop) for start, stop in runs([not stay for stay in stays]))
@@ -58,12 +70,16 @@ class _Summary:
         self._numbers: Mapping[int, int] = {index: index + 1 for index in range(len(lines))}
         if unwrapped := _unwrapped(text):
             lines, self._numbers = unwrapped, {}
-        self._lines, self._kind = lines, use.kind
+        self._lines = lines
+        self.kind = "other" if lines[0].strip() in ("{", "[") else use.kind
         self._entries: list[Entry] = []
-        if use.kind == "search":
-            self.about = "; its first lines and its files follow"
-            self._entries = [(index, index, line) for index, line in enumerate(lines[:3]) if line.strip()]
-        elif use.kind == "output" and lines[0].strip() not in ("{", "["):
+        if self.kind == "search":
+            self.about, self._numbers = "; its first lines and its files follow", {}
+            start = 0 if unwrapped else text.count("\n", 0, header_size(text))
+            self._entries = [
+                (index, index, line) for index, line in enumerate(lines[start : start + 3]) if line.strip()
+            ]
+        elif self.kind == "output":
             self.about, self._entries = "; any failures and its end follow", list(telling_lines(lines))
         elif has_diff("\n".join(lines)):
             self.about, self._numbers = "; an outline of the diff follows", {}
@@ -87,7 +103,7 @@ class _Summary:
                 chosen[index] = excerpt
                 room -= len(excerpt) + 1
         shown = [chosen[index] for index in sorted(chosen)]
-        return shown + _paths(self._lines, "\n".join(shown), room, is_listing=self._kind == "search")
+        return shown + _paths(self._lines, "\n".join(shown), room, is_listing=self.kind == "search")
 
 
 def _unwrapped(text: str) -> list[str]:
@@ -95,7 +111,7 @@ def _unwrapped(text: str) -> list[str]:
     if text[:1] in ("{", "[") and "\n" not in text.rstrip():
         with suppress(ValueError, RecursionError):
             value = json.loads(text)
-            wrapped = [line for _, string in strings(text) if "\n" in string for line in string.split("\n")]
+            wrapped = [line for key, string in strings(text) if key in _WRAPPED for line in string.split("\n")]
             if 2 * size(wrapped) < len(text):
                 return json.dumps(value, indent=1, ensure_ascii=False).split("\n")
             return wrapped + re.findall(r'"exit_?[cC]ode": ?-?\d++', text)
@@ -113,14 +129,15 @@ def _place(use: Use, numbers: Mapping[int, int]) -> str:
 
 
 def _paths(lines: Iterable[str], shown: str, room: float, *, is_listing: bool) -> list[str]:
-    """List the files that a result names, folder by folder. Only a listing's first column may lack a folder."""
+    """List the files that a result names, folder by folder. Only a listing's entries may lack a folder."""
     folders: defaultdict[str, dict[str, None]] = defaultdict(dict)
     known = set(_WORD.findall(shown))
     for line in lines:
         for word in _WORD.findall(without_colour(line)):
             path = word.rstrip(".").replace("\\", "/")
             folder, _, name = path.rpartition("/")
-            is_named = folder or (is_listing and (line.startswith(word) or line.endswith(word)))
+            is_last = line.endswith(word) and _BEFORE_A_NAME.fullmatch(line, 0, len(line) - len(word))
+            is_named = folder or (is_listing and (line.startswith(word) or is_last))
             if is_named and word not in known and _EXTENSION.search(name[-8:]) and not path.startswith("//"):
                 folders[folder][name] = None
     listed = []

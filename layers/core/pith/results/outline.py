@@ -21,6 +21,7 @@ _DEFINITION = re.compile(
 # A method or a C function, which has no keyword before its name.
 _METHOD = re.compile(r"\s{,4}+(?!(?:if|for|while|switch|catch|return|else|await)\b)\w[\w:<>*& ]*+\([^=\"']*\{\s*+\Z")
 _IMPORT = re.compile(r"(?:from \S++ import|import|use|#include|require) ")
+_WORD = re.compile(r"\w")
 _NAME_END = re.compile(r"(?<=\w)(?:\(| ?=)")
 _MARKDOWN_HEADING = re.compile(r"(#{1,6}) \S")
 _YAML_KEY = re.compile(r"\A\s*+(?:- )?[\w\"'/.$<][^:#]{,100}+:(?:\s|\Z)")
@@ -51,7 +52,7 @@ def diff_outline(lines: Sequence[str]) -> Iterator[Entry]:
         elif line.startswith("@@"):
             changed = 0
             yield 1, index, line
-        elif line.startswith(("+", "-", "< ", "> ")) and line[1:].strip() and not line.startswith(("+++ ", "--- ")):
+        elif line.startswith(("+", "-", "< ", "> ")) and _WORD.search(line) and not line.startswith(("+++ ", "--- ")):
             changed += 1
             yield 1 + changed, index, line
 
