@@ -115,10 +115,11 @@ def test_a_fold_pays_again_for_all_that_follows_it_and_then_holds():
     assert counts(found)[:2] == ([900, 3930, 1620, 1680], 900 + 930 + 1620)
 
 
-@pytest.mark.parametrize(("later", "kept"), [(2, 930), (12, 0)])
-def test_a_fold_beyond_the_reach_of_the_breakpoints_loses_all_the_messages(later, kept):
+@pytest.mark.parametrize(("later", "cached", "kept"), [(2, 900, 930), (12, 900, 0), (12, 0, 930)])
+def test_a_fold_beyond_the_reach_of_the_breakpoints_loses_all_the_messages(later, cached, kept):
     rest = (message for _ in range(later) for message in (answer(30), user(30)))
-    made = of(user(900), answer(30), result(3000), *rest, answer(30), model="claude-sonnet-4-5")
+    last = answer(30, input=3930 + 60 * later, cached=cached)
+    made = of(user(900), answer(30), result(3000), *rest, last, model="claude-sonnet-4-5")
     requests = read_requests(made, DEFAULTS)
     steps = [one.step for one in requests.items]
     old = steps[1].parent

@@ -119,8 +119,11 @@ def read_requests(session: Session, terms: ReplayTerms, *, as_written: bool = Fa
             paused = bool(link.time and last_time and (link.time - last_time).total_seconds() > lifetime)
             # An agent can ask for a cache that lasts longer than the default.
             expired = paused and not (usage and usage.cached > usage.input / 2)
+            # As in the proxy, Anthropic's look-back holds only for requests with breakpoints. The usage shows those.
+            has_breakpoints = rules.id != "anthropic" or (usage and (usage.cached or usage.written))
+            look_back = rules.look_back if has_breakpoints else None
             result.items.append(
-                Request(step, usage, fixed if usage else unseen, expired, sum(totals[parent]), rules.look_back)
+                Request(step, usage, fixed if usage else unseen, expired, sum(totals[parent]), look_back)
             )
             last_time = link.time
     return result

@@ -67,6 +67,9 @@ def _terms(request: Request, mode: str, terms: ReplayTerms) -> Terms:
         return Terms("tidy", "tool")
     window = terms.known_window(request.step)
     folding = Terms("fold", "tool", window=window, fixed_tokens=request.fixed, expired=request.expired)
-    folding = folding._replace(look_back=terms.rules_of(request.step).look_back)
+    folding = folding._replace(look_back=request.look_back)
     prices = terms.known_prices(request.step)
-    return folding._replace(hit=prices.hit, miss=prices.write) if prices else folding
+    if not prices:
+        return folding
+    is_for_an_hour = request.usage and request.usage.written_hour
+    return folding._replace(hit=prices.hit, miss=prices.write_hour if is_for_an_hour else prices.write)

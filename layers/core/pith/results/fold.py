@@ -33,7 +33,7 @@ _MIN_IDLE = 3
 _MIN_SAVED, _MAX_KEPT_SHARE = 60, 0.5
 
 # The steps that a session is expected to go on for: a share of those that it has had, and more as a turn starts.
-_STEPS_LEFT_SHARE, _STEPS_OF_A_TURN = 0.37, 13
+_STEPS_LEFT_SHARE, _STEPS_OF_A_TURN = 0.38, 13
 # A batch that pays must also save this share of the context. A smaller one does better to wait for more.
 _MIN_BATCH_SHARE = 0.07
 
