@@ -39,8 +39,8 @@ _WARNING = re.compile(r"(?i)\bwarn|deprecat")
 _TEST_ID = re.compile(r"(?<!\S)[^\s:]++::\S++")
 # A line that is longer than this is cut, so only its start is read.
 WIDTH = 240
-# The scores of a failing test's name, and of an error message.
-_A_TEST, _A_MESSAGE = 8, 7.5
+# The scores of totals that count failures, of a failing test's name, and of an error message.
+_A_TOTAL, _A_TEST, _A_MESSAGE = 9, 8, 7.5
 
 
 def plain(line: str) -> str:
@@ -82,6 +82,8 @@ def _scores(lines: Mapping[int, str], raw: Sequence[str]) -> dict[int, float]:
                     break
                 if not _ASIDE.search(lines[other]):
                     scores[other] = max(scores[other], own[index] - 2 - distance)
+    # Totals before the last few are those of one class or package, and tell less than the names of tests.
+    scores |= dict.fromkeys([index for index in order if own[index] == _A_TOTAL][:-4], 6.5)
     for distance, index in enumerate(reversed(order[-5:])):
         scores[index] = max(scores[index], 12 if distance < 2 else 4)
     return scores | {index: max(scores[index], 4) for index in order[:1]}
@@ -91,7 +93,7 @@ def _score(line: str) -> float:
     if is_pass(line):
         return 0
     if _TOTALS.search(line):
-        return 9 if is_failure(line) and "Failures: 0, Errors: 0" not in line and " 0 failed" not in line else 4
+        return _A_TOTAL if is_failure(line) and "Failures: 0, Errors: 0" not in line and " 0 failed" not in line else 4
     if _FAILING_TEST.search(line):
         return 6 if line.startswith(("___", "--- ")) and "FAIL" not in line else _A_TEST
     if _MESSAGE.search(line) and not line.startswith(("at ", "raise ", "except", "def ")):
