@@ -1,13 +1,16 @@
 """`pith wrap` around the real agents. Run by .ci/agents."""
 
 import json
+import os
 import re
 import shlex
+import subprocess
 import sys
 
 import pytest
 
 from pith.base.shipped_files import sample_thinking
+from pith.integrations.agents.hook import HOOKS
 from tests.agents.provider import Answer, ScriptedProvider, as_cached
 from tests.agents.real import BUILD, HIDDEN, KEY, MODEL, REAL_AGENTS, Desk, opencode_provider
 
@@ -128,3 +131,14 @@ def test_a_program_that_qwen_code_runs_is_left_alone(tmp_path, pith):
         desk.wrap("--results", "off", "qwen", "-p", "Run it")
     assert [one.body["model"] for one in provider.asked].count("the-programs") == 1
     assert json.loads(pith("stats", "--json").out)["money"]["requests"] == len(provider.asked) - 1
+
+
+def test_the_hook_refuses_a_websocket_to_the_model_and_no_other():
+    script = """
+        globalThis.WebSocket = class {};
+        require(process.argv[1]).divertFetch();
+        const opens = (url) => { try { return !!new WebSocket(url); } catch { return false; } };
+        console.log(opens("ws://127.0.0.1:1/codex/responses"), opens("ws://127.0.0.1:1/editor"));
+    """
+    variables = os.environ | {"PITH_WRAP": "http://127.0.0.1:1"}
+    assert subprocess.check_output(["node", "-e", script, HOOKS / "divert.cjs"], env=variables) == b"false true\n"

@@ -72,7 +72,7 @@ def test_it_is_off_until_the_session_asks_and_no_result_is_sent_while_it_is_off(
         harness.run("Once more")
     assert results(llm)[-1].strip() == "151:tests/test_export_1.py::test_part_150 PASSED"
     facts = [event["tokens"] for one in relay.to("/events") for event in one.body["events"] if "tokens" in event]
-    assert facts[-1]["resultsRemoved"] == round((len(passing_tests(1)) - len(during)) / 4)
+    assert facts[-1]["resultsRemoved"] == pytest.approx((len(passing_tests(1)) - len(during)) / 4, abs=0.5)
 
 
 def test_a_chain_runs_on_results_and_recall_checks_its_arguments(rig, llm, relay):

@@ -119,10 +119,10 @@ export class Service {
   /** @param {object} event A request's usage, or a session's agent and folder. */
   recordUsage(event) {
     this.#usage.add(event);
-    if (!this.#pause) this.#usage.send();
+    if (!this.#pause) this.#send();
   }
 
-  /** Queues what the plugin could not send before the harness last ended. It goes out with the next answer. */
+  /** Queues what the plugin could not send before the harness last ended. It goes out with the next usage. */
   open() {
     this.#events.restore(this.#unsent("events"));
     this.#usage.restore(this.#unsent("usage"));

@@ -161,7 +161,7 @@ def test_a_text_with_a_secret_is_not_tried_and_the_page_says_why(console, api, m
     page = console.open("playground", locale="zh-CN")
     page.locator("textarea").fill(f"{draft} ACME-1234")
     page.get_by_label("pick").check()
-    for name in ("对比", "运行自检"):
+    for name in ("比较", "运行自检"):
         page.get_by_role("button", name=name).click()
     for result in (page.get_by_role("article", name="pick"), page.locator(".bench .notice")):
         expect(result).to_contain_text("含有密钥")
