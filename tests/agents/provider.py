@@ -32,7 +32,7 @@ class Asked:
 
     @property
     def history(self):
-        return self.body.get("messages") or self.body["input"]
+        return self.body.get("messages", self.body.get("input"))
 
     @property
     def is_step(self):

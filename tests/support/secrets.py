@@ -62,6 +62,7 @@ SECRET_TEXTS = [
     f"mysql -u root -p{WORD} shop",
     f"curl -u admin:{WORD} localhost",
     f"密码：{WORD}",
+    "sq0atp-" + made_up(22),
     "./.env:3:COLOUR=blue",
     f"https://{made_up(40)}@git.internal/a.git",
     "postgres://admin:" + "ab/cd9+Xy@h/db",

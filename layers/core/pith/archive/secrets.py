@@ -53,6 +53,7 @@ _TOKENS = (
     r"sk-(?=ant-|proj-|or-v1-|[\w-]{0,60}?[A-Za-z0-9]{16})[\w-]{20}|[0-9a-f]{32}\.[A-Za-z0-9]{16}\b(?!\.)",
     r"(?:[sr]k_(?:live|test)|whsec|gh[pousr]|hf|npm|gsk|r8|do[opr]_v1|shp(?:at|ss|ca)|lin_api|ntn|sbp|glsa)_[A-Za-z0-9]{24}",
     r"(?:github_pat_|glpat-|glrt-|GOCSPX-|dckr_pat_|sb_secret_|sntry[su]_|pypi-Ag|ya29\.|hv[sb]\.(?=\w{0,40}[A-Z]))[\w-]{20}",
+    r"sq0(?:atp|csp)-[\w-]{22}|key-(?<![-.]key-)[0-9a-f]{32}\b",
     r"(?:xox[abeprs]-\d|xapp-\d|tskey-(?:auth|api|client)-|AGE-SECRET-KEY-1|PMAK-|ATATT3|lsv2_(?:pt|sk)_)[\w-]{16}",
     r"(?:xai|pplx|nvapi|tvly)-(?=[\w-]{0,40}?[A-Za-z0-9]{16})[\w-]{30}",
     r"(?:AKIA|ASIA)[A-Z0-9]{16}\b|LTAI[A-Za-z0-9]{16,20}\b|AKID[A-Za-z0-9]{32}\b|AIza[\w-]{35}|dapi[0-9a-f]{32}",
