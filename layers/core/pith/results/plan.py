@@ -96,7 +96,7 @@ def broken_references(history: History, sent: Mapping[str, Sent]) -> list[tuple[
     broken = []
     for key, _, block in history.placed:
         shown[key] = sent.get(key, _ORIGINAL)
-        if not all(is_intact(gap, shown) for gap in shown[key].gaps):
+        if any(gap.source and not is_intact(gap, shown) for gap in shown[key].gaps):
             shown[key] = _ORIGINAL
             broken.append((key, block))
     return broken
