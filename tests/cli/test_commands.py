@@ -1,7 +1,11 @@
 import json
+import re
+import subprocess
+import sys
 
 import pytest
 
+from pith import Client
 from pith.cli.main import COMMANDS
 from tests.support.drafts import CHINESE
 
@@ -115,3 +119,38 @@ def test_self_test_fails_where_nothing_would_be_rewritten(pith):
     pith("config", "set", "enabled", "false")
     result = pith("self-test")
     assert (result.code, "switched off" in result.out) == (1, True)
+
+
+def test_the_version_needs_no_command_and_no_client():
+    script = "import atexit, sys, pith.cli.main as cli; atexit.register(lambda: print(*sys.modules)); cli.main()"
+    printed = subprocess.check_output([sys.executable, "-c", script, "--version"], text=True).split()
+    assert printed[0] == "pith"
+    assert not {"pydantic", "httpx", "pith.cli.wrap"}.intersection(printed)
+
+
+def test_the_help_starts_with_the_everyday_commands(pith):
+    assert re.search(r"Everyday commands:\n  wrap .*\n  stats ", pith("--help").out, re.DOTALL)
+
+
+def test_sessions_are_listed_and_found_by_the_start_of_their_id(pith, draft):
+    with Client() as client:
+        for session in ("fix", "fix-login", "fix-logout", "release"):
+            client.rewrite(draft, session_id=session)
+    assert [one["sessionId"] for one in json.loads(pith("sessions", "log", "--json").out)] == [
+        "fix-logout",
+        "fix-login",
+    ]
+    found = [json.loads(pith("export", start).out)["sessionId"] for start in ("rel", "fix", "fix-logi")]
+    assert found == ["release", "fix", "fix-login"]
+    assert json.loads(pith("stats", "--session", "rel", "--json").out)["totals"]["blocks"] == 1
+    assert "several sessions start with fix-log" in pith("original", "fix-log").err
+    pith("forget", "rel", "--yes")
+    assert "release" in pith("sessions").out
+    pith("forget", "fix", "--yes")
+    assert "Session fix has no originals" in pith("original", "fix").err
+
+
+def test_console_gives_the_address_of_the_service(pith, monkeypatch):
+    monkeypatch.setenv("PITH_URL", "http://127.0.0.1:1")
+    monkeypatch.setenv("PITH_TOKEN", "dummy")
+    assert pith("console").out == "http://127.0.0.1:1/console\n"

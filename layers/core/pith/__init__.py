@@ -1,4 +1,4 @@
-"""Pith shortens an agent's thinking blocks. What this module exports is public; every submodule is private."""
+"""Pith shortens an agent's tool results and thinking. Only what this module exports is public."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -1,7 +1,7 @@
 """Recognises text that holds a secret, by what it says and by the call that gave it.
 
 Every rule is a regular expression that JavaScript reads alike, because the harness's plugin has a copy of them. All
-repeats are bounded, which keeps a search linear.
+repeats are bounded, which keeps a search linear. No library is used, since detect-secrets is too slow for every step.
 """
 
 import json

@@ -5,14 +5,16 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pith.base.errors import PithError
-from pith.base.model import dump_json
 from pith.base.textfile import decode, read_text
-from pith.client import Client, command_client
+
+# Every command imports this module, so the client and pydantic are imported only when they are used.
+if TYPE_CHECKING:
+    from pith.client import Client
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -45,7 +47,9 @@ def _printable(text: str) -> str:
     return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
-def connect() -> Client:
+def connect() -> "Client":
+    from pith.client import command_client
+
     return command_client()
 
 
@@ -59,6 +63,8 @@ def read_input(file: Path | None) -> str:
 
 
 def print_json(value: object, *, indent: int | None = 2) -> None:
+    from pith.base.model import dump_json
+
     print(dump_json(value, indent=indent).decode())
 
 

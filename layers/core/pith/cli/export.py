@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from pith.cli.common import note, print_json
-from pith.cli.ledger_options import connect_to_ledger
+from pith.cli.ledger_options import connect_to_ledger, whole_session_id
 from pith.integrations.export import bundle_session, save_bundle
 
 
 def export(
-    session: Annotated[str, typer.Argument(help="pith original lists the sessions.")],
+    session: Annotated[str, typer.Argument(help="pith sessions lists the sessions.")],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="A new file, in place of standard output.")
     ] = None,
@@ -26,6 +26,7 @@ def export(
       pith export my-session --output report.json
     """
     with connect_to_ledger() as client:
+        session = whole_session_id(client, session) or session
         bundle = bundle_session(client, session)
     if output and str(output) != "-":
         save_bundle(bundle, output)

@@ -11,7 +11,15 @@ import typer
 
 from pith.base.errors import PithError
 from pith.cli.common import AsJson, note, print_json, print_table
-from pith.cli.ledger_options import SessionOption, Since, Until, connect_to_ledger, note_unreadable, scope
+from pith.cli.ledger_options import (
+    SessionOption,
+    Since,
+    Until,
+    connect_to_ledger,
+    note_unreadable,
+    scope,
+    whole_session_id,
+)
 from pith.client import Client
 from pith.schema.events import EVENT_NAMES, canonical_time
 
@@ -45,8 +53,10 @@ def ledger(
     """
     if follow and until:
         raise PithError("invalid-request", "--follow waits for new events, and --until shuts them out; drop one")
-    query = {**scope(session, since, until), "event": event, "strategy": strategy}
     with connect_to_ledger() as client:
+        # With --follow, the session may be one that has yet to begin.
+        session = session if follow else whole_session_id(client, session)
+        query = {**scope(session, since, until), "event": event, "strategy": strategy}
         rows = _latest(client, query, limit)[::-1]
         if not rows and event and event not in EVENT_NAMES:
             raise PithError("invalid-request", f"--event: there is no {event!r}; choose from {', '.join(EVENT_NAMES)}")

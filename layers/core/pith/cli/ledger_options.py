@@ -17,7 +17,9 @@ from pith.client import Client
 from pith.ledger.layout import ROOT
 from pith.schema.events import canonical_time
 
-SessionOption = Annotated[str | None, typer.Option(metavar="ID", help="Only this session.")]
+SessionOption = Annotated[
+    str | None, typer.Option(metavar="ID", help="Only this session. The start of its id will do.")
+]
 Since = Annotated[
     str | None,
     typer.Option(metavar="WHEN", help="From then on: 30m, 12h, 7d or 2w ago, or an ISO date or time (UTC by default)."),
@@ -35,6 +37,20 @@ def scope(session: str | None, since: str | None, until: str | None) -> dict[str
         "since": since and moment(since, "--since"),
         "until": until and moment(until, "--until"),
     }
+
+
+def whole_session_id(client: Client, start: str | None) -> str | None:
+    """Give the id of the one session that starts so. A whole id, or one that matches none, is given back as it is."""
+    if not start or client.request("GET", "/v1/ledger", query={"sessionId": safe_id(start), "limit": 1})["items"]:
+        return start
+    listed = client.request("GET", "/v1/sessions", query={"q": start, "limit": 1000})["items"]
+    matches = [str(one["sessionId"]) for one in listed if one["sessionId"].startswith(start)]
+    if start in matches or not matches:
+        return start
+    if len(matches) > 1:
+        raise PithError("invalid-request", f"several sessions start with {start}, such as {' and '.join(matches[:2])}")
+    note(f"Session {matches[0]}:")
+    return matches[0]
 
 
 def connect_to_ledger() -> Client:

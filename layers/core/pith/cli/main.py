@@ -3,41 +3,62 @@
 import os
 import sys
 from importlib import import_module
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from pith.base.errors import PithError
+from pith.cli.common import prepare_output
 
-# A function, or a typer.Typer of subcommands.
-COMMANDS = {
-    "wrap": "wrap:wrap",
-    "rewrite": "rewrite:rewrite",
-    "serve": "serve:serve",
-    "proxy": "proxy:proxy",
-    "mcp": "mcp:mcp",
-    "doctor": "doctor:doctor",
-    "self-test": "strategies:self_test",
-    "show": "strategies:show",
-    "config": "config:app",
-    "preset": "preset:app",
-    "import": "importing:import_config",
-    "ledger": "ledger:ledger",
-    "stats": "stats:stats",
-    "original": "original:original",
-    "recall": "recall:recall",
-    "forget": "forget:forget",
-    "export": "export:export",
-    "analyze": "analyze:analyze",
-    "replay": "replay:replay",
-    "trial": "trial:trial",
-    "device": "device:device",
-    "life": "life:app",
-    "dsh": "dsh:app",
+# The commands by job. Each is a function, or a typer.Typer of subcommands.
+GROUPS = {
+    "Everyday commands": {
+        "wrap": "wrap:wrap",
+        "stats": "stats:stats",
+        "sessions": "original:sessions",
+        "console": "serve:console",
+        "doctor": "doctor:doctor",
+    },
+    "Look at a session": {
+        "recall": "recall:recall",
+        "original": "original:original",
+        "ledger": "ledger:ledger",
+        "export": "export:export",
+        "forget": "forget:forget",
+    },
+    "Measure on your own work": {"replay": "replay:replay", "analyze": "analyze:analyze", "trial": "trial:trial"},
+    "Connect in other ways": {"proxy": "proxy:proxy", "serve": "serve:serve", "mcp": "mcp:mcp", "dsh": "dsh:app"},
+    "Settings and strategies": {
+        "config": "config:app",
+        "show": "strategies:show",
+        "preset": "preset:app",
+        "rewrite": "rewrite:rewrite",
+        "self-test": "strategies:self_test",
+        "import": "importing:import_config",
+    },
+    "Tell an agent more": {"device": "device:device", "life": "life:app"},
 }
+COMMANDS = {name: place for group in GROUPS.values() for name, place in group.items()}
+
+
+class _GroupedCommands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """List the commands under their jobs, each with the first sentence of its help."""
+        for title, names in GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(9), self.commands[name].get_short_help_str(200)) for name in names])
 
 
 def build(only: str | None = None) -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    """Make the application with all its commands, or with `only` one, whose module alone is then imported."""
+    app = typer.Typer(
+        cls=_GroupedCommands,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
     app.callback()(_pith)
     for name, place in COMMANDS.items():
         if only in (None, name):
@@ -76,11 +97,11 @@ def _pith(
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
-    from pith.cli.common import prepare_output
-
     prepare_output()
     try:
-        build(arguments[0] if arguments and arguments[0] in COMMANDS else None)(arguments, prog_name="pith")
+        build(arguments[0] if arguments and arguments[0] in (*COMMANDS, "--version") else None)(
+            arguments, prog_name="pith"
+        )
     except PithError as error:
         print(f"pith: {error.message}", file=sys.stderr)
         sys.exit(1)

@@ -1,4 +1,4 @@
-"""pith original."""
+"""pith original and pith sessions."""
 
 from datetime import datetime
 from typing import Annotated, Any
@@ -8,9 +8,28 @@ import typer
 from pith.base.errors import PithError
 from pith.base.ids import safe_id
 from pith.cli.common import AsJson, connect, note, print_json, print_table, print_text
+from pith.cli.ledger_options import whole_session_id
 from pith.client import Client
 
 _PAGE = 1000
+
+
+def sessions(
+    search: Annotated[
+        str | None, typer.Argument(metavar="[WORDS]", help="Part of an id, name, agent or folder.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the sessions, the most recently active first.
+
+    pith original, stats, ledger and export take the start of a session's id, if only one session has it.
+
+    \b
+    Examples:
+      pith sessions
+      pith sessions my-project
+    """
+    original(search=search, as_json=as_json)
 
 
 def original(
@@ -33,6 +52,7 @@ def original(
       pith original my-session 3fa4c1d2
     """
     with connect() as client:
+        session = whole_session_id(client, session)
         if session and block:
             found = client.original(session, _whole_id(client, session, block.lower()))
             return print_json(found.model_dump(by_alias=True)) if as_json else print_text(found.original)
@@ -41,9 +61,7 @@ def original(
         return print_json(items)
     if not items:
         if session and not search:
-            return note(
-                f"Session {session} has no originals. pith original --search finds a session by part of its id."
-            )
+            return note(f"Session {session} has no originals. pith sessions lists the sessions.")
         return note(f"Session {session} has no such originals." if session else "No session was found.")
     if session:
         return print_table(["block", "time", "kind", "status", "chars", "excerpt"], map(_block_row, items))

@@ -1,4 +1,4 @@
-"""pith serve."""
+"""pith serve and pith console."""
 
 import signal
 import sys
@@ -8,10 +8,30 @@ from typing import Annotated
 import typer
 
 from pith.base.environment import Environment
-from pith.base.home import TOKEN_FILE, announced, ensure_token
+from pith.base.home import TOKEN_FILE, announced, ensure_token, running_server
 from pith.cli.common import note
 
 DEFAULT_PORT = 7484
+
+
+def console() -> None:
+    """Give the address of the console, the web page with charts, originals and settings.
+
+    If no service is running, this starts one, as pith serve does.
+
+    \b
+    Example:
+      pith console
+    """
+    environment = Environment.load()
+    if not (url := environment.url or running_server(environment.home)):
+        return serve()
+    print(f"{url.rstrip('/')}/console")
+    return note(f"Open that address in a browser. The token is {_token_place(environment)}.")
+
+
+def _token_place(environment: Environment) -> str:
+    return "PITH_TOKEN" if environment.token else f"in {environment.home / TOKEN_FILE}"
 
 
 def serve(
@@ -33,7 +53,6 @@ def serve(
 
     environment = Environment.load()
     home = environment.home
-    token_is = "PITH_TOKEN" if environment.token else f"in {home / TOKEN_FILE}"
     service = Service(environment.model_copy(update={"token": environment.token or ensure_token(home)}))
     app = build_app(service)
     listener, url = listen(port)
@@ -41,5 +60,5 @@ def serve(
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with announced(home, url), suppress(KeyboardInterrupt):
         note(f"Pith is listening on {url}")
-        note(f"Open that address in a browser for the console. The token is {token_is}.")
+        note(f"Open that address in a browser for the console. The token is {_token_place(environment)}.")
         run(app, listener)

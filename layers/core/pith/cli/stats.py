@@ -2,7 +2,15 @@
 
 from pith.billing.prices import dollars
 from pith.cli.common import AsJson, note, print_json, print_table
-from pith.cli.ledger_options import SessionOption, Since, Until, connect_to_ledger, note_unreadable, scope
+from pith.cli.ledger_options import (
+    SessionOption,
+    Since,
+    Until,
+    connect_to_ledger,
+    note_unreadable,
+    scope,
+    whole_session_id,
+)
 from pith.ledger.money import Money, MoneyFigures
 from pith.ledger.stats import Figures, Stats
 
@@ -24,8 +32,8 @@ def stats(session: SessionOption = None, since: Since = None, until: Until = Non
       pith stats --since 7d
       pith stats --session my-session --json
     """
-    query = scope(session, since, until)
     with connect_to_ledger() as client:
+        query = scope(whole_session_id(client, session), since, until)
         reply = client.request("GET", "/v1/stats", query=query)
     found = Stats.model_validate(reply)
     if as_json:
