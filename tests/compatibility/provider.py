@@ -27,7 +27,7 @@ class _Handler(Handler):
 
 
 @contextmanager
-def proxied(provider):
+def proxied(provider, *options):
     """Gives a function that posts a request through the proxy, and returns the last body that the provider got."""
 
     def send(path, headers, body):
@@ -35,7 +35,7 @@ def proxied(provider):
         return provider.bodies[-1]
 
     command = [sys.executable, "-m", "pith", "proxy", "--upstream", provider.url, "--port", "0", "--wait", "30"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen([*command, *options], stderr=subprocess.PIPE, text=True) as process:
         try:
             url = next(line for line in process.stderr if "listening on" in line).split()[-1]
             yield send
