@@ -36,18 +36,22 @@ class Route:
         self._reader = RequestReader()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._rewriters: list[HistoryRewriter] = []
+        # Why the record cannot be used, if so.
+        self._fault = ""
         try:
             self.live = HistoryRewriter(upstream, home, client, replace(options, dry_run=False), notices)
             # A dry run sends only what was sent before. A second rewriter works out what it would have sent.
             self._active = HistoryRewriter(upstream, home, client, options, notices) if options.dry_run else self.live
         except PithError as error:
-            notices.explain(f"Requests are passed on as they are, and not counted. {error.message}.")
+            self._fault = error.message
         else:
             self._rewriters = list(dict.fromkeys([self.live, self._active]))
             self._meter = Meter(self.live.writer, options)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        if self._fault:
+            self._notices.explain(f"Requests are passed on as they are, and not counted. {self._fault}.")
         self._warn_of(self.upstream.provider)
         async with AsyncExitStack() as stack:
             await stack.enter_async_context(self.sender.http)
