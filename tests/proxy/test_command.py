@@ -62,7 +62,7 @@ def test_a_port_in_use_is_named(pith, provider):
     assert (result.code, "choose another with --port" in result.err) == (1, True)
 
 
-@pytest.mark.parametrize("cause", ["later release", "move it away"])
+@pytest.mark.parametrize("cause", ["later release", "move a damaged file away"])
 def test_a_record_that_cannot_be_read_is_left_alone_and_requests_are_passed_on(provider, home, text, cause):
     home.mkdir()
     path = home / FILE
