@@ -15,7 +15,11 @@ MODEL = "deepseek-v4-pro"
 OWN_SERVER = [sys.executable, "-m", "pith", "mcp", "--only", "device_snapshot"]
 _STDIO = {"command": OWN_SERVER[0], "args": OWN_SERVER[1:]}
 # A run of passing tests, which are cut. Only a recall can show the model the name of the 71st.
-BUILD = 'for n in range(1, 141): print(f"ok {n} - module {n} builds as unit_{n * 7919 % 10007}")'
+# It waits before it ends, because on a busy machine Qwen Code can lose the output of a command that ends at once.
+BUILD = """import time
+for n in range(1, 141): print(f"ok {n} - module {n} builds as unit_{n * 7919 % 10007}", flush=True)
+time.sleep(1.5)
+"""
 HIDDEN = f"unit_{71 * 7919 % 10007}"
 _QUIET = {
     **{
