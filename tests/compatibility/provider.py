@@ -1,5 +1,6 @@
 """A stand-in provider, and a real `pith proxy` in front of it. Both freeze.py and the tests use them."""
 
+import hashlib
 import json
 import subprocess
 import sys
@@ -24,6 +25,11 @@ class _Handler(Handler):
         body = self.rfile.read(int(self.headers["content-length"])).decode()
         self.server.bodies.append(body)
         self.reply(*self.server.answer(json.loads(body)), {"content-type": "application/json"})
+
+
+def upstream_key(url):
+    """The record is keyed by a hash of the upstream's address, and the stand-in has another port in every run."""
+    return hashlib.sha256(f"{url}\0".encode()).hexdigest()[:32]
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """What release 0.1.0 stored still opens and gives its answers, and what it made public is still there."""
 
-import hashlib
 import json
 import os
 import shutil
@@ -15,7 +14,7 @@ from pith import Client
 from pith.base import environment
 from pith.ledger.compaction import compact
 from pith.schema import events
-from tests.compatibility.provider import Provider, proxied
+from tests.compatibility.provider import Provider, proxied, upstream_key
 from tests.compatibility.surface import describe
 from tests.support.aws import BUCKET, TABLE
 
@@ -103,16 +102,12 @@ def test_the_released_stores_can_be_changed_and_forgotten(released, api):
 
 
 def test_the_proxy_sends_the_bytes_that_the_release_sent(home):
-    def key(upstream):
-        return hashlib.sha256(f"{upstream}\0".encode()).hexdigest()[:32]
-
     home.mkdir()
     with Provider() as provider:
-        # The record is keyed by a hash of the upstream's address, and the stand-in has another port in every run.
         with closing(sqlite3.connect(shutil.copy(RELEASE / "proxy.sqlite", home))) as record, record:
             for table in ("blocks", "refusals"):
                 query = f"UPDATE {table} SET upstream = ? WHERE upstream = ?"
-                assert record.execute(query, (key(provider.url), key(PROXY["upstream"]))).rowcount
+                assert record.execute(query, (upstream_key(provider.url), upstream_key(PROXY["upstream"]))).rowcount
         for _ in ("opens the record", "opens what it made of the record"):
             with proxied(provider) as send:
                 for one in PROXY["exchanges"]:

@@ -1,6 +1,5 @@
 """A store of format version 2 opens whole, and a session that began there goes on with the same prefix."""
 
-import hashlib
 import json
 import re
 import shutil
@@ -10,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from tests.compatibility.freeze_version_2 import TARGET, answer, requests
-from tests.compatibility.provider import Provider, proxied
+from tests.compatibility.provider import Provider, proxied, upstream_key
 
 FROZEN = json.loads((TARGET / "answers.json").read_bytes())
 *_, LAST = requests()
@@ -36,8 +35,7 @@ def test_every_marker_recalls_its_original(pith):
 def test_the_proxy_sends_the_bytes_that_the_release_sent(home):
     with Provider() as provider:
         provider.answer = answer
-        # The record is keyed by a hash of the upstream's address, and the stand-in has another port in every run.
-        key = hashlib.sha256(f"{provider.url}\0".encode()).hexdigest()[:32]
+        key = upstream_key(provider.url)
         with closing(sqlite3.connect(home / "proxy.sqlite")) as record, record:
             for table in ("results", "sessions"):
                 assert record.execute(f"UPDATE {table} SET upstream = ?", (key,)).rowcount

@@ -66,8 +66,9 @@ def _terms(request: Request, mode: str, terms: ReplayTerms) -> Terms:
     if mode != "fold":
         return Terms("tidy", "tool")
     window = terms.known_window(request.step)
-    folding = Terms("fold", "tool", window=window, fixed_tokens=request.fixed, expired=request.expired)
-    folding = folding._replace(look_back=request.look_back)
+    folding = Terms(
+        "fold", "tool", window=window, fixed_tokens=request.fixed, expired=request.expired, look_back=request.look_back
+    )
     prices = terms.known_prices(request.step)
     if not prices:
         return folding

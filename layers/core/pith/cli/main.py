@@ -98,10 +98,9 @@ def _pith(
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     prepare_output()
+    only = arguments[0] if arguments and arguments[0] in (*COMMANDS, "--version") else None
     try:
-        build(arguments[0] if arguments and arguments[0] in (*COMMANDS, "--version") else None)(
-            arguments, prog_name="pith"
-        )
+        build(only)(arguments, prog_name="pith")
     except PithError as error:
         print(f"pith: {error.message}", file=sys.stderr)
         sys.exit(1)

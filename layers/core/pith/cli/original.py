@@ -52,7 +52,9 @@ def original(
       pith original my-session 3fa4c1d2
     """
     with connect() as client:
-        session = whole_session_id(client, session)
+        # A session that has originals is named in full, so the ledger need not be read.
+        if session and not client.request("GET", _originals_of(session), query={"limit": 1})["items"]:
+            session = whole_session_id(client, session)
         if session and block:
             found = client.original(session, _whole_id(client, session, block.lower()))
             return print_json(found.model_dump(by_alias=True)) if as_json else print_text(found.original)
@@ -80,9 +82,13 @@ def _sessions(client: Client, search: str | None) -> list[dict[str, Any]]:
     return sessions
 
 
+def _originals_of(session: str) -> str:
+    return f"/v1/sessions/{safe_id(session)}/originals"
+
+
 def _blocks(client: Client, session: str, search: str | None = None) -> list[dict[str, Any]]:
     """List a session's originals, oldest first."""
-    return list(client.items(f"/v1/sessions/{safe_id(session)}/originals", query={"q": search, "limit": _PAGE}))[::-1]
+    return list(client.items(_originals_of(session), query={"q": search, "limit": _PAGE}))[::-1]
 
 
 def _session_row(one: dict[str, Any]) -> tuple[object, ...]:

@@ -128,6 +128,11 @@ def _place(use: Use, numbers: Mapping[int, int]) -> str:
     return f": {name or 'a file'}, lines {min(numbers.values())}-{max(numbers.values())}{shift}"
 
 
+def _is_entry(word: str, line: str) -> bool:
+    """Say whether a word stands where a line of a listing has a file's name."""
+    return line.startswith(word) or bool(line.endswith(word) and _BEFORE_A_NAME.fullmatch(line.removesuffix(word)))
+
+
 def _paths(lines: Iterable[str], shown: str, room: float, *, is_listing: bool) -> list[str]:
     """List the files that a result names, folder by folder. Only a listing's entries may lack a folder."""
     folders: defaultdict[str, dict[str, None]] = defaultdict(dict)
@@ -136,8 +141,7 @@ def _paths(lines: Iterable[str], shown: str, room: float, *, is_listing: bool) -
         for word in _WORD.findall(without_colour(line)):
             path = word.rstrip(".").replace("\\", "/")
             folder, _, name = path.rpartition("/")
-            is_last = line.endswith(word) and _BEFORE_A_NAME.fullmatch(line, 0, len(line) - len(word))
-            is_named = folder or (is_listing and (line.startswith(word) or is_last))
+            is_named = folder or (is_listing and _is_entry(word, line))
             if is_named and word not in known and _EXTENSION.search(name[-8:]) and not path.startswith("//"):
                 folders[folder][name] = None
     listed = []
