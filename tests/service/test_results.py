@@ -94,6 +94,13 @@ def test_a_dry_run_archives_nothing(api):
     assert api.events("block-dry-run")[0]["kind"] == "tool_result"
 
 
+def test_the_lines_that_a_caller_names_as_repeats_become_a_reference(api):
+    text = "".join(f"row {n} of the report\n" for n in range(100))
+    sent = send(api, text, repeats=[{"start": 2, "end": 99, "where": "the result above"}])["text"].splitlines()
+    assert (sent[0], sent[2:]) == ("row 0 of the report", ["row 99 of the report"])
+    assert "the result above" in sent[1]
+
+
 def test_each_form_is_recorded_and_replayed_and_a_fold_counts_only_the_further_saving(either_store, api):
     asked = [
         {},

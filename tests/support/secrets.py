@@ -63,6 +63,7 @@ SECRET_TEXTS = [
     f"curl -u admin:{WORD} localhost",
     f"密码：{WORD}",
     "sq0atp-" + made_up(22),
+    f"tokens: {made_up(32)}",
     "./.env:3:COLOUR=blue",
     f"https://{made_up(40)}@git.internal/a.git",
     "postgres://admin:" + "ab/cd9+Xy@h/db",
@@ -108,6 +109,7 @@ SECRET_CALLS = [
     ("bash", {"command": "grep -v '^#' ~/.netrc"}),
     ("bash", {"command": "kubectl get secret db -o yaml"}),
     ("bash", {"command": "cat ~/.ssh/deploy"}),
+    ("bash", {"command": "cat tls.key | head"}),
     ("mcp__vault__read_secret", {"name": "db"}),
     ("bash", {"command": f"curl -H 'Authorization: Bearer {made_up(30)}' localhost"}),
 ]

@@ -38,7 +38,7 @@ _KINDS = _words("api access secret private signing encryption master license acc
 _KEY_NAMES = (
     rf"{_KINDS}[_ -]?{_words('key')}(?:[_-]{_words('base data')})?",
     _words("token credentials credential _auth 密钥")
-    + r"(?<!Page.oken|page.oken|Next.oken|next.oken|tion.oken)(?<!page_token)",
+    + r"(?<!Page.oken|page.oken|Next.oken|next.oken|tion.oken)(?<!page_token)s?",
     r"_KEY(?<!PUBLIC_KEY)(?<!CACHE_KEY)(?<!GPG_KEY)",
     '"auth',
     _PASSWORD_NAME,
@@ -94,7 +94,7 @@ TEXT_RULES = (
 _SECRET_FILE = (
     rf"(?:(?<![\w)\]\\]){_ENV_FILE}|(?<=\w)(?<!process)(?<!meta)(?<!Deno)(?<!self)\.env(?![\w./\[(])"
     r"|\.(?:netrc|npmrc|pypirc|pgpass|git-credentials|htpasswd|my\.cnf|s3cfg|vault-token|dev\.vars|tfvars)\b(?!\.ex)"
-    r"|\w\.(?:pem|p12|pfx|p8|ppk|jks|keystore|tfstate)\b|(?:/[\w.-]{1,60}|server|private)\.key\b"
+    r"|\w\.(?:pem|p12|pfx|p8|ppk|jks|keystore|tfstate)\b|(?:/[\w.-]{1,60}|server|private|tls|master|client|ca)\.key\b"
     r"|\w\.key(?=\"|$)|\.ssh/(?!config|known_hosts|authorized_keys)[\w-]{1,60}(?![\w.-])|[ /\"]\.secrets?\b"
     r"|secrets/[\w-]{1,60}(?:\.txt)?(?![\w./-])|client_secret[\w.-]{0,100}\.json|\btokens?\.json|cat credentials\b"
     r"|\bid_(?:rsa|dsa|ecdsa|ed25519)\b(?!\.pub)|\.aws/credentials|\.docker/config\.json|\.kube/config|gh/hosts\.yml"
