@@ -1,5 +1,6 @@
 """Whole trials, with a real agent process and a scripted model."""
 
+import asyncio
 import itertools
 import json
 import re
@@ -8,6 +9,7 @@ import time
 import pytest
 
 from pith.analysis.trial.records import ResultsFolder
+from pith.proxy.exchange import _Reply
 from tests.analysis.trial.rig import AGENT, THINKING, answer, error, remembering, running, solving, step
 from tests.support.loopback import free_port
 
@@ -195,3 +197,17 @@ def test_runs_under_other_conditions_are_not_mixed(trial, tmp_path):
 def test_two_trials_cannot_share_a_folder(trial, tmp_path):
     with ResultsFolder(tmp_path / "out").held():
         assert "another trial is writing" in trial().err
+
+
+def test_the_cap_holds_when_the_agent_asks_again_before_an_answer_is_charged(trial, provider, monkeypatch):
+    chunks = _Reply.chunks
+
+    async def slow_to_end(reply):
+        async for chunk in chunks(reply):
+            yield chunk
+        time.sleep(0.2)  # a busy machine stalls the proxy, while the agent goes on
+        await asyncio.sleep(0.15)
+
+    monkeypatch.setattr(_Reply, "chunks", slow_to_end)
+    trial(repeats=2, max_tokens=3000)
+    assert len(provider.asked) == 3

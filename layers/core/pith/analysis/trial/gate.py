@@ -26,6 +26,7 @@ from pith.proxy.failures import is_overflow
 # The pauses before a request is sent again, in seconds.
 PAUSES = (0.5, 1.0, 3.0)
 _MAX_RETRY_AFTER = 60
+_ENDING_SECONDS = 0.5
 # These are about the key, the account or the address. No arm causes them, and no wait mends them.
 _SETUP_STATUSES = (401, 402, 403, 404, 405)
 # How a stream of each wire format says that it is complete.
@@ -115,6 +116,7 @@ class Gate:
         wire = format_at(scope["path"]) if scope.get("method") == "POST" else None
         if not (wire and scope["path"].rstrip("/").endswith(wire.path)):
             return await self._proxy(scope, receive, send)
+        await self._let_the_last_step_end()
         if len(self.answers) + self._under_way >= self._max_steps:
             self.closed_by = self.closed_by or "steps"
         elif not self._may_spend():
@@ -129,6 +131,13 @@ class Gate:
         finally:
             self._under_way -= 1
         return None
+
+    async def _let_the_last_step_end(self) -> None:
+        """Wait a moment for a step under way. An agent can ask again just before the answer that it read is charged."""
+        until = time.monotonic() + _ENDING_SECONDS
+        while self._under_way and time.monotonic() < until:
+            await asyncio.sleep(0.005)
+        await asyncio.sleep(0)  # the proxy charges it in a task of its own
 
     async def _step(self, wire: WireFormat, scope: Scope, content: bytes, receive: Receive, send: Send) -> None:
         # After the body, the only message left is that the client has gone.
