@@ -10,8 +10,8 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from pith.analysis.inputs import read_files
 from pith.billing.tokens import tokens
+from pith.replay.inputs import read_files
 
 SHORTEST = 200
 

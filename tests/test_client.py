@@ -131,7 +131,7 @@ main()
 """
     result = subprocess.run([sys.executable, "-c", script, "recall", block[:12]], capture_output=True, text=True)
     assert result.stdout == draft
-    assert not set(result.stderr.split()) & {"rich", "boto3", "genai_prices", "mcp", "pith.proxy", "pith.api.life"}
+    assert not set(result.stderr.split()) & {"rich", "boto3", "genai_prices", "mcp", "pith.proxy", "pith.life.routes"}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -1,8 +1,8 @@
 """Sorts the key facts that distill loses by cause."""
 
 from benchmarks.distill.corpus import Block
-from pith.distill.clauses import clauses
-from pith.distill.worth import Scorer
+from pith.thinking.distill.clauses import clauses
+from pith.thinking.distill.worth import Scorer
 
 # Under this chance, the trees have not recognised a clause as a key fact.
 RECOGNISED = 0.15

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.distill import baselines, corpus
-from pith.distill.distill import DEFAULT_KEEP, distill
+from pith.thinking.distill.distill import DEFAULT_KEEP, distill
 
 MIN_SPEEDUP, MAX_GROWTH = 3, 12
 ROUNDS = 5

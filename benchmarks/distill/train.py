@@ -18,12 +18,12 @@ from scipy.sparse import csr_matrix
 
 from benchmarks.distill import corpus
 from benchmarks.distill.corpus import Block
-from pith.distill.clause import Clause
-from pith.distill.clauses import clauses
-from pith.distill.distill import ranked, render
-from pith.distill.features import BLOCK_MEASURES, GROUPS, MEASURES, features
-from pith.distill.forest import Tree
-from pith.distill.worth import SCALE, WEIGHTS_PATH, Scorer
+from pith.thinking.distill.clause import Clause
+from pith.thinking.distill.clauses import clauses
+from pith.thinking.distill.distill import ranked, render
+from pith.thinking.distill.features import BLOCK_MEASURES, GROUPS, MEASURES, features
+from pith.thinking.distill.forest import Tree
+from pith.thinking.distill.worth import SCALE, WEIGHTS_PATH, Scorer
 
 KEEPS = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9)
 BOOSTING = {

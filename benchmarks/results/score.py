@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any
 
 from pith.conversation.messages import read_messages
-from pith.engine.engine import step
-from pith.engine.strategies import BUILT_IN
 from pith.results.plan import Sent, Terms, plan
+from pith.thinking.engine import step
+from pith.thinking.strategies import BUILT_IN
 
 Json = dict[str, Any]
 RUNS = (("tidy", "tenth"), ("fold", "tenth"), ("fold", "deepseek"))

@@ -13,9 +13,9 @@ from pathlib import Path
 from benchmarks.distill import corpus
 from benchmarks.rewriter import weights
 from benchmarks.rewriter.live import Row, read_rows
-from pith.engine.answers import Completion, Fault
-from pith.engine.gates import judge
-from pith.engine.strategies import BUILT_IN
+from pith.thinking.model.answers import Completion, Fault
+from pith.thinking.model.gates import judge
+from pith.thinking.strategies import BUILT_IN
 
 PARAPHRASES = Path(__file__).with_name("paraphrases.jsonl")
 

@@ -24,7 +24,9 @@ def without(source: str, folder: Path | None) -> Iterator[None]:
     """Make distill use weights that have seen nothing from `source`, or the shipped ones if there is no folder."""
     with _ONE_AT_A_TIME, ExitStack() as stack:
         if folder:
-            from pith.distill import worth  # not above, so that a release with another layout can be measured too
+            from pith.thinking.distill import (
+                worth,  # not above, so that a release with another layout can be measured too
+            )
 
             stack.enter_context(patch.object(worth, "WEIGHTS_PATH", str(_path(folder, source))))
             worth.shipped.cache_clear()

@@ -1,3 +1,3 @@
-from pith.service.life_engine import scheduled
+from pith.life.schedule import scheduled
 
 handler = scheduled

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from pith.agents import known_agent
+from pith.agents.launch import Invocation, find_options, last_option
+from pith.agents.wrap import prepare_launch
 from pith.base.errors import PithError
-from pith.integrations.agents import known_agent
-from pith.integrations.agents.launch import Invocation, find_options, last_option
-from pith.integrations.wrapping import prepare_launch
 from pith.schema.models import binds_history
 
 PROXY = "http://127.0.0.1:1"

@@ -10,7 +10,7 @@ from pathlib import Path
 import mcp
 
 from pith.client import Client
-from pith.integrations.mcp_server import TOOLS, build_server
+from pith.mcp import TOOLS, build_server
 from tests.support.life import day, event, reactions, read_file, write_day
 
 LOG = "".join(f"compiled module {number} of 300\n" for number in range(1, 301))

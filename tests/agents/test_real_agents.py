@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
+from pith.agents.hook import HOOKS
 from pith.base.shipped_files import sample_thinking
-from pith.integrations.agents.hook import HOOKS
 from tests.agents.provider import Answer, ScriptedProvider, as_cached
 from tests.agents.real import BUILD, HIDDEN, KEY, MODEL, REAL_AGENTS, Desk, opencode_provider
 

@@ -186,7 +186,7 @@ main(["wrap", "--upstream", "{provider.url}", "true"])
     loaded = (
         subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split("\n")[0].split()
     )
-    assert "pith.integrations.wrapping" in loaded
+    assert "pith.agents.wrap" in loaded
     assert not {"uvicorn", "mcp", "genai_prices", "pith.service", "pith.proxy.app"} & set(loaded)
 
 

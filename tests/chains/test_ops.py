@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from pith.chains.chain import ChainResult, run_chain
 from pith.chains.external import Declared
-from pith.distill.distill import distill
+from pith.thinking.distill.distill import distill
 
 TEXT = "0123456789" * 60
 

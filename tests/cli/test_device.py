@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from pith.integrations import sampling
-from pith.integrations.cgroup import cgroup_limits
-from pith.integrations.sampling import sample_device
+from pith.device import sampler as sampling
+from pith.device.cgroup import cgroup_limits
+from pith.device.sampler import sample_device
 
 GIB = 2**30
 
@@ -48,7 +48,7 @@ import sys
 started = []
 starts = ("subprocess.Popen", "os.system", "os.fork", "os.exec", "os.posix_spawn", "os.spawn")
 sys.addaudithook(lambda name, _: name in starts and started.append(name))
-from pith.integrations.sampling import sample_device
+from pith.device.sampler import sample_device
 print([sample_device(system)["os"] for system in ("linux", "darwin", "win32")], started)
 """
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout

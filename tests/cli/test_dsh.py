@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from pith.integrations.dsh_profile import PACKAGE, plugin_source
+from pith.dsh.profile import PACKAGE, plugin_source
 
 URL = "https://pith.example"
 MANIFEST = {

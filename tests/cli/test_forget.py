@@ -10,9 +10,9 @@ from pith import Client
 from pith.base.deadline import Deadline
 from pith.ledger.compaction import compact
 from pith.ledger.layout import days
-from pith.proxy import sent_blocks
 from pith.service import forget as forget_service
 from pith.service import upkeep
+from pith.session import record as sent_blocks
 from pith.store import proxy_copies
 from tests.support.ledger import keys
 from tests.support.secrets import TOKEN

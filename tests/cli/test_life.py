@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pith.integrations.life_folder import LifeFolder
+from pith.life.folder.files import LifeFolder
 from tests.support.life import NOW, day, event, reactions, read_file, write_day
 
 

@@ -47,7 +47,7 @@ def test_an_install_rewrites_and_has_the_shipped_files(source, tmp_path, draft):
     assert "character-inner-voice.md" in listed
     assert "research-notes.md" in listed
     assert len(json.loads(pith("trial", "init", "starter", "--json"))["tasks"]) >= 12
-    subprocess.run([venv / "bin/python", "-c", "import pith.analysis.trial.page"], check=True)
+    subprocess.run([venv / "bin/python", "-c", "import pith.trial.page"], check=True)
     (package,) = venv.glob("lib/*/site-packages/pith")
     assert (package / "shipped/plugins/dsh/package.json").is_file()
     assert (package / "console/index.html").is_file()

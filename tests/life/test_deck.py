@@ -7,11 +7,11 @@ from string import Formatter
 
 import pytest
 
-from pith.engine.language import language_of
 from pith.life import deck, dice
 from pith.life.planning import plan_day
 from pith.life.settling import MAX_CLOSED, MAX_THREADS, settle
 from pith.life.world import read_world
+from pith.thinking.language import language_of
 from tests.support.life import world
 
 pytestmark = pytest.mark.parametrize("language", ["zh", "en"])

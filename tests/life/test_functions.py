@@ -50,7 +50,7 @@ def test_life_react(either_store):
 
 
 def test_the_functions_import_nothing_of_the_users_side():
-    script = "import sys, pith.api.device, pith.api.life, pith.api.gateway; print(*sys.modules)"
+    script = "import sys, pith.device.routes, pith.life.routes, pith.api.gateway; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "pith.life.notice" in modules
     assert not {"psutil", "tzlocal", "typer", "pith.cli", "pith.client"} & set(modules)

@@ -16,7 +16,7 @@ import httpx
 
 from pith import Client, PithError
 from pith.base.environment import Environment
-from pith.proxy.database import FILE
+from pith.session.database import FILE
 from tests.proxy.provider import CHAT, Answer, Provider, answer_with, assistant, encode, refusal
 from tests.proxy.rig import eventually, plain_client, running_proxy
 

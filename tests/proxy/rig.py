@@ -14,8 +14,8 @@ from pith.base.shipped_files import sample_thinking
 from pith.client import Client
 from pith.proxy.app import Proxy
 from pith.proxy.notices import Notices
-from pith.proxy.options import ProxyOptions
 from pith.proxy.server import on_a_thread
+from pith.session.options import ProxyOptions
 from tests.proxy.provider import CHAT, RESPONSES, Answer, answer_with, encode, user
 
 _NO_TLS = httpx.create_ssl_context(verify=False)

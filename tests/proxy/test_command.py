@@ -8,7 +8,7 @@ import httpx
 import psutil
 import pytest
 
-from pith.proxy.database import FILE, VERSION
+from pith.session.database import FILE, VERSION
 from tests.proxy.provider import CHAT, Answer, answer_with, assistant, encode, refusal, user
 from tests.proxy.rig import plain_client, running_proxy
 

@@ -8,9 +8,9 @@ from pith.base.ids import digest
 from pith.conversation.formats import format_at
 from pith.conversation.request import RequestReader
 from pith.proxy.conversation import Conversation
-from pith.proxy.options import ProxyOptions
 from pith.proxy.rewriter import place_texts
 from pith.proxy.upstream import Upstream
+from pith.session.options import ProxyOptions
 from tests.proxy.provider import CHAT, MESSAGE_ID, MESSAGES, SIGNATURE, assistant, encode, thinking, user
 
 REWRITES = {digest("first block"): "一", digest("second block"): '"2"'}

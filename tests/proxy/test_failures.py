@@ -10,8 +10,8 @@ import pytest
 import zstandard
 
 from pith.proxy import codings
-from pith.proxy.database import FILE
-from pith.proxy.sent_blocks import SentBlockStore
+from pith.session.database import FILE
+from pith.session.record import SentBlockStore
 from tests.proxy.provider import CHAT, MESSAGES, Answer, assistant, encode, refusal, thinking, user
 from tests.proxy.rig import long_draft
 

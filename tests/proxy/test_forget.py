@@ -7,8 +7,8 @@ from contextlib import ExitStack, closing
 import pytest
 
 from pith.base.ids import block_id
-from pith.proxy.database import FILE
 from pith.schema.events import timestamp
+from pith.session.database import FILE
 from tests.proxy.provider import CHAT, SIGNATURE, Answer, Provider, assistant, history_in, refusal, thinking
 from tests.proxy.rig import SteeredService, eventually, long_draft, long_log
 from tests.support.secrets import TOKEN

@@ -7,7 +7,7 @@ import pytest
 
 from pith.base.errors import PithError
 from pith.base.ids import block_id
-from pith.proxy.database import FILE
+from pith.session.database import FILE
 from tests.proxy.provider import (
     CHAT,
     MESSAGES,

@@ -11,9 +11,9 @@ import pytest
 from pith.conversation.request import RequestReader
 from pith.conversation.running import Running
 from pith.proxy.row_cache import RowCache
-from pith.proxy.sent_blocks import ResultChange, SentBlockStore, SentResult
 from pith.results.history import History
 from pith.results.plan import Sent
+from pith.session.record import ResultChange, SentBlockStore, SentResult
 from pith.store.proxy_copies import forget
 from tests.proxy.provider import assistant, user
 from tests.proxy.test_conversation import read

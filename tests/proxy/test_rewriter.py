@@ -7,8 +7,8 @@ import pytest
 
 from pith.base.errors import PithError
 from pith.base.ids import block_id
-from pith.proxy import sent_blocks
-from pith.proxy.database import FILE
+from pith.session import record as sent_blocks
+from pith.session.database import FILE
 from tests.proxy.provider import (
     CHAT,
     DONE,

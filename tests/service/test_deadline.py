@@ -9,11 +9,11 @@ import pytest
 from pith import Client, PithError
 from pith.base.environment import Environment
 from pith.proxy.notices import Notices
-from pith.proxy.options import ProxyOptions
 from pith.proxy.service_calls import ServiceCalls
 from pith.schema.wire import RewriteOptions
 from pith.service.container import Service
 from pith.service.strategy_run import StrategyRun
+from pith.session.options import ProxyOptions
 
 ON_LAMBDA = {"AWS_LAMBDA_FUNCTION_NAME": "rewrite-block"}
 LONGER = {"PITH_DEADLINE_MS": "120000"}

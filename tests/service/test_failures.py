@@ -95,7 +95,7 @@ def test_a_rewrite_that_is_too_late_is_not_made_the_verdict(api, draft):
 
 
 def test_distill_stops_at_the_deadline(api, monkeypatch):
-    monkeypatch.setattr("pith.distill.distill.render", lambda *_: pytest.fail("distill ran to its end"))
+    monkeypatch.setattr("pith.thinking.distill.distill.render", lambda *_: pytest.fail("distill ran to its end"))
     assert api.rewrite("A. " * 300_000, deadlineMs=100)["reason"] == "deadline"
 
 
@@ -126,7 +126,7 @@ def test_a_crash_is_a_failure_and_its_message_is_not_logged(api, draft, monkeypa
         raise RuntimeError(text)
 
     logged = []
-    monkeypatch.setattr("pith.engine.engine.distill", crash)
+    monkeypatch.setattr("pith.thinking.engine.distill", crash)
     monkeypatch.setattr(api.service.telemetry.log, "error", lambda *words, **facts: logged.append([words, facts]))
     reply = api.rewrite(draft)
     assert (reply["status"], reply["reason"], reply["text"]) == ("failed", "internal-error", draft)

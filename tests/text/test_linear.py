@@ -31,5 +31,5 @@ def test_every_pattern_of_the_package_is_linear(found):
 
 
 def test_the_search_finds_patterns_and_knows_a_slow_one():
-    assert {"pith.text.sentences._STOP", "pith.engine.language._TELLS"} <= {found.place for found in PATTERNS}
+    assert {"pith.text.sentences._STOP", "pith.thinking.language._TELLS"} <= {found.place for found in PATTERNS}
     assert slow_run(Found("", re.compile(r"<[^>]*+>"), "finditer"))

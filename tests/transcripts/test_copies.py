@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from pith.analysis.inputs import read_files
+from pith.replay.inputs import read_files
 from tests.support import formats
 from tests.support.formats import FIRST, PROMPT, SECOND
 from tests.support.transcripts import jsonl

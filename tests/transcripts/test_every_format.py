@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from pith.analysis.report import analyze
 from pith.base.errors import PithError
 from pith.conversation.model import ToolCall
+from pith.replay.analyze import analyze
 from pith.transcripts import mark_copies, read_transcript
 from pith.transcripts.formats import READERS
 from tests.support import formats

@@ -7,10 +7,10 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pith.analysis.replay import replay
-from pith.analysis.report import analyze
-from pith.analysis.terms import ReplayTerms
 from pith.base.errors import PithError
+from pith.replay.analyze import analyze
+from pith.replay.report import replay
+from pith.replay.terms import ReplayTerms
 from pith.transcripts import read_transcript, records
 
 TEXTS = ["端口是8443。", "one\u2028line", "最后一个"]

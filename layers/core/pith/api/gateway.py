@@ -17,8 +17,8 @@ from pith.store.secrets import resolve_secret
 FUNCTIONS = {
     "rewrite-block": "pith.api.rewrite",
     "self-test": "pith.api.self_test",
-    "device-snapshot": "pith.api.device",
-    "life-react": "pith.api.life",
+    "device-snapshot": "pith.device.routes",
+    "life-react": "pith.life.routes",
     "admin": "pith.api.admin",
 }
 # The modules with the routes under /v1/<step>, for a command that should not pay for the rest. Admin has all others.

@@ -9,7 +9,7 @@ from pith.chains import utf16
 from pith.chains.extract import extract
 from pith.chains.leads import VARIANTS, diversify, strip_leads
 from pith.chains.op import Op, Size
-from pith.distill.distill import DEFAULT_KEEP, distill
+from pith.thinking.distill.distill import DEFAULT_KEEP, distill
 
 
 class Keep(Op):

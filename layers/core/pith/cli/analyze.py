@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-from pith.analysis import report as reporting
-from pith.analysis.dry_run import try_strategy
-from pith.analysis.inputs import read_files
 from pith.cli.common import AsJson, print_table
 from pith.cli.transcripts import Files, finish, outcomes, percent
+from pith.replay import analyze as reporting
+from pith.replay.dry_run import try_strategy
+from pith.replay.inputs import read_files
 
 
 def _count(value: int) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from pith.cli.common import AsJson, connect, note, print_json, print_text
-from pith.integrations.sampling import WHY_NO_SNAPSHOT, device_snapshot
+from pith.device.sampler import WHY_NO_SNAPSHOT, device_snapshot
 
 
 def device(

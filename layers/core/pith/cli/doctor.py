@@ -16,7 +16,7 @@ def doctor(as_json: AsJson = False) -> None:
     Examples:
       pith doctor
     """
-    from pith.integrations.doctor import diagnose
+    from pith.doctor import diagnose
 
     results = []
     for one in diagnose():

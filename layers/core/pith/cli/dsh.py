@@ -7,8 +7,8 @@ import typer
 
 from pith.base.environment import Environment
 from pith.cli.common import connect, note
-from pith.integrations.dsh_options import options_file, save_options
-from pith.integrations.dsh_profile import Profile, plugin_source, profiles_with_plugin
+from pith.dsh.options import options_file, save_options
+from pith.dsh.profile import Profile, plugin_source, profiles_with_plugin
 
 app = typer.Typer(
     no_args_is_help=True,

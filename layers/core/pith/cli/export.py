@@ -7,7 +7,7 @@ import typer
 
 from pith.cli.common import note, print_json
 from pith.cli.ledger_options import connect_to_ledger, whole_session_id
-from pith.integrations.export import bundle_session, save_bundle
+from pith.session.export import bundle_session, save_bundle
 
 
 def export(

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from pith.cli.common import connect, note
-from pith.integrations.import_job import ImportJob
+from pith.dsh.importer import ImportJob
 
 
 def import_config(

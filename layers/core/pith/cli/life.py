@@ -10,9 +10,9 @@ import typer
 from pith.base.errors import PithError
 from pith.cli.common import AsJson, connect, note, print_json, print_text
 from pith.cli.life_timeline import day_lines, state_lines
-from pith.integrations.life_engine import advance_day, read_timeline, remove_made, start_world, sync_if_any
-from pith.integrations.life_folder import WORLD, LifeFolder
-from pith.integrations.life_session import (
+from pith.life.folder.commands import advance_day, read_timeline, remove_made, start_world, sync_if_any
+from pith.life.folder.files import WORLD, LifeFolder
+from pith.life.folder.session import (
     NOTICE_SECONDS,
     WHY_NO_NOTICE,
     fetch_notice,
@@ -20,7 +20,7 @@ from pith.integrations.life_session import (
     save_receipt,
     send_reaction,
 )
-from pith.integrations.life_sync import Sync, SyncReport
+from pith.life.folder.sync import Sync, SyncReport
 from pith.life.times import day_name, read_date
 
 app = typer.Typer(rich_markup_mode=None, no_args_is_help=True)

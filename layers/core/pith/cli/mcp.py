@@ -25,7 +25,7 @@ def mcp(
       claude mcp add pith -- pith mcp
       pith mcp --only pith_recall --only pith_search
     """
-    from pith.integrations.mcp_server import build_server, serve
+    from pith.mcp import build_server, serve
 
     with suppress(KeyboardInterrupt):
         asyncio.run(serve(build_server(directory, workspace, only or (), all_projects=all_projects)))

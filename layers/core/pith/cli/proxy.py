@@ -14,7 +14,7 @@ from pith.base.errors import PithError
 from pith.base.listening import listen, run
 from pith.cli import proxy_options as shared
 from pith.cli.common import connect, note
-from pith.proxy.options import DEFAULT_WAIT, ProxyOptions
+from pith.session.options import DEFAULT_WAIT, ProxyOptions
 
 DEFAULT_PORT = 7485
 # At the default of 700, every request with a long history sets off a collection or two.

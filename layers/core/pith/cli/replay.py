@@ -8,16 +8,16 @@ from typing import Annotated, Any
 
 import typer
 
-from pith.analysis import replay as replaying
-from pith.analysis.dry_run import try_chain, try_strategy
-from pith.analysis.inputs import read_files
-from pith.analysis.terms import ReplayTerms
 from pith.base.environment import Environment
 from pith.base.errors import PithError
 from pith.billing.prices import PriceOverrides, dollars
 from pith.cli.common import AsJson, print_table
 from pith.cli.transcripts import Files, finish, outcomes
 from pith.client import Client, command_client
+from pith.replay import report as replaying
+from pith.replay.dry_run import try_chain, try_strategy
+from pith.replay.inputs import read_files
+from pith.replay.terms import ReplayTerms
 from pith.settings.catalogue import parse_strategy
 
 _SAMPLED_STEPS = 10

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from pith.analysis.inputs import Inputs
 from pith.cli.common import note, print_json
+from pith.replay.inputs import Inputs
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE", help='Session files, or "-" for standard input.')]
 

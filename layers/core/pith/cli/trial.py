@@ -17,9 +17,9 @@ from pith.base.errors import PithError
 from pith.cli.common import AsJson, note, print_json, print_table, print_text
 
 if TYPE_CHECKING:
-    from pith.analysis.trial.design import Design
-    from pith.analysis.trial.records import ResultsFolder, RunRecord
-    from pith.analysis.trial.runner import TrialRunner
+    from pith.trial.design import Design
+    from pith.trial.records import ResultsFolder, RunRecord
+    from pith.trial.runner import TrialRunner
 
 _RESUME = "Run the same command again to resume."
 
@@ -51,8 +51,8 @@ def trial(
             return _init(folder, as_json)
         if folder:
             raise PithError("bad-option", f"give one trial file; to save the runs in {folder}, write --out before it")
-        from pith.analysis.trial.design import read_design
-        from pith.analysis.trial.records import ResultsFolder
+        from pith.trial.design import read_design
+        from pith.trial.records import ResultsFolder
 
         design, results = read_design(file), ResultsFolder(out or file.parent / "results" / file.stem)
         if report_only and not results.records():
@@ -67,7 +67,7 @@ def trial(
 
 
 def _init(folder: Path | None, as_json: bool) -> None:
-    from pith.analysis.trial.starter import write_starter
+    from pith.trial.starter import write_starter
 
     if not folder:
         raise PithError("bad-option", "name a folder for the starter, as in: pith trial init my-trial")
@@ -83,8 +83,8 @@ def _init(folder: Path | None, as_json: bool) -> None:
 
 def _run(design: Design, file: Path, results: ResultsFolder, jobs: int) -> int:
     """Make the missing runs, and return the exit status."""
-    from pith.analysis.trial.conditions import prepare
-    from pith.analysis.trial.runner import TrialRunner
+    from pith.trial.conditions import prepare
+    from pith.trial.runner import TrialRunner
 
     conditions = prepare(design, file, results.path)
     with results.held(), _stopped_by_signals() as (stop, signals):
@@ -146,9 +146,9 @@ def _progress(runner: TrialRunner, planned: int) -> Iterator[Callable[[RunRecord
 
 
 def _report(design: Design, file: Path, results: ResultsFolder, as_json: bool) -> None:
-    from pith.analysis.trial import wording
-    from pith.analysis.trial.page import to_page
-    from pith.analysis.trial.report import to_report
+    from pith.trial import wording
+    from pith.trial.page import to_page
+    from pith.trial.report import to_report
 
     report, page = to_report(design, results.records()), results.path / "report.html"
     page.write_text(to_page(report, f"Pith trial: {file.name}"), "utf-8", "backslashreplace")

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from pith.cli.proxy_options import DryRun, HitPrice, MissPrice, Strategy, UncheckedSignatures, Wait, Window
-from pith.proxy.options import DEFAULT_WAIT, ProxyOptions
+from pith.session.options import DEFAULT_WAIT, ProxyOptions
 
 # Everything from the agent's name on is the agent's, with or without "--".
 CONTEXT = {"allow_interspersed_args": False}
@@ -49,8 +49,8 @@ def wrap(
       pith wrap --dry-run -- claude -p "Fix the failing test"
       pith wrap --upstream https://api.deepseek.com -- python my_agent.py
     """
-    from pith.integrations.child import exit_like
-    from pith.integrations.wrapping import run_wrapped
+    from pith.agents.child import exit_like
+    from pith.agents.wrap import run_wrapped
 
     options = ProxyOptions(
         wait=wait,

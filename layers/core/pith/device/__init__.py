@@ -1,1 +1,1 @@
-"""Tells a new session what machine it is on. It does no I/O: the caller samples, as integrations/sampling.py does."""
+"""Tells a new session what machine it is on. The user's side samples it, and the service words the snapshot."""

@@ -1,1 +1,1 @@
-"""The simulated life. Only repository.py does I/O, through store/; integrations/ handles the .life/ folder."""
+"""The simulated life: its world engine, its store, its routes, and in folder/ the user's side."""

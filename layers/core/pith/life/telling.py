@@ -6,11 +6,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from pith.base.ids import digest
 from pith.base.model import Record, dump_json, explain, load_json
-from pith.engine.language import language_of
 from pith.life.document import one_line
 from pith.life.planning import DayPlan, Scene, ToldDay, ToldEvent
 from pith.life.settling import Past, shortened
 from pith.schema.wire import Call
+from pith.thinking.language import language_of
 
 _MAX_ANSWER_CHARS = 100_000
 _TOKENS_PER_EVENT = 350

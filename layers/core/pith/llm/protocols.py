@@ -4,9 +4,9 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from pith.engine.engine import THINKING_TOKENS
 from pith.schema.providers import provider_at
 from pith.schema.wire import Call
+from pith.thinking.engine import THINKING_TOKENS
 
 # The effort with which a request leaves the field out.
 OMITTED = "omitted"

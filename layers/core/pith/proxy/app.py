@@ -14,9 +14,9 @@ from pith.client import Client
 from pith.proxy.exchange import Exchange
 from pith.proxy.headers import admit, from_the_agent
 from pith.proxy.notices import Notices
-from pith.proxy.options import ProxyOptions
 from pith.proxy.route import Route
 from pith.proxy.upstream import Upstream
+from pith.session.options import ProxyOptions
 
 # Gives the upstream's base URL for a request's headers, or raises PithError.
 ChooseUpstream = Callable[[Mapping[str, str]], str]

@@ -16,12 +16,12 @@ from pith.conversation.running import Running
 from pith.conversation.signatures import covers_history, may_shorten, real_signatures
 from pith.conversation.usage import prompt_text
 from pith.conversation.wire_format import WireFormat
-from pith.proxy.options import ProxyOptions
 from pith.proxy.upstream import Upstream
 from pith.results.markers import Recall
 from pith.results.recall import recall_style
 from pith.schema.models import binds_history
 from pith.schema.providers import Provider, cache_rules
+from pith.session.options import ProxyOptions
 
 SESSION_HEADERS = (
     "x-pith-session",

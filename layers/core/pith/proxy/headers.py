@@ -12,7 +12,7 @@ from starlette.types import Scope
 
 from pith.base.errors import PithError
 from pith.client import is_loopback
-from pith.proxy.options import ProxyOptions
+from pith.session.options import ProxyOptions
 
 Headers = list[tuple[bytes, bytes]]
 

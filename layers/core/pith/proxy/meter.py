@@ -12,13 +12,13 @@ from pith.billing.model import compare, estimate_usage
 from pith.billing.tokens import tokens
 from pith.conversation.model import Block, Message
 from pith.conversation.request import Texts
-from pith.proxy.background import Writer
 from pith.proxy.conversation import Conversation
-from pith.proxy.options import ProxyOptions
 from pith.proxy.rewriter import Rewritten
-from pith.proxy.sent_blocks import SentBlockStore
+from pith.proxy.writer import Writer
 from pith.results.calls import is_recall_call
 from pith.schema.client_events import RequestEvent, SessionEvent
+from pith.session.options import ProxyOptions
+from pith.session.record import SentBlockStore
 
 _COMPACTION = re.compile(r'"type"\s*:\s*"compaction"')
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from pith.billing.facts import CacheState
 from pith.billing.prices import PriceOverrides, find_prices, find_window
 from pith.proxy.conversation import Conversation
-from pith.proxy.options import ProxyOptions
 from pith.results.plan import Terms
 from pith.results.recall import edits_by_line
+from pith.session.options import ProxyOptions
 
 
 class Policy(NamedTuple):

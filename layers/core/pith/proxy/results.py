@@ -9,17 +9,17 @@ from typing import Any, NamedTuple, TypeVar
 from pith.base.ids import block_id
 from pith.conversation.model import ToolCall
 from pith.conversation.running import Running
-from pith.proxy.background import Writer, in_thread
 from pith.proxy.conversation import Conversation
 from pith.proxy.notices import Notices
-from pith.proxy.options import ProxyOptions
 from pith.proxy.policy import Policy, choose_policy, terms_of
-from pith.proxy.result_rows import ResultChange, SentResult
 from pith.proxy.row_cache import RowCache
-from pith.proxy.sent_blocks import SentBlockStore
 from pith.proxy.service_calls import ServiceCalls
+from pith.proxy.writer import Writer, in_thread
 from pith.results.history import History
 from pith.results.plan import UNKNOWN_GAPS, Change, Placed, Sent, broken_references, plan_for
+from pith.session.options import ProxyOptions
+from pith.session.record import SentBlockStore
+from pith.session.result_rows import ResultChange, SentResult
 
 T = TypeVar("T")
 

@@ -12,19 +12,19 @@ from pith.base.ids import safe_id
 from pith.client import Client
 from pith.conversation.model import Block
 from pith.conversation.request import Texts
-from pith.proxy.background import Writer
 from pith.proxy.conversation import Conversation
 from pith.proxy.notices import Notices
-from pith.proxy.options import ProxyOptions
 from pith.proxy.policy import Policy
 from pith.proxy.results import ResultRewriter
 from pith.proxy.row_cache import RowCache
-from pith.proxy.sent_blocks import SentBlock, SentBlockStore
 from pith.proxy.service_calls import ServiceCalls
 from pith.proxy.thinking import ThinkingRewriter
 from pith.proxy.upstream import Upstream
+from pith.proxy.writer import Writer
 from pith.results.plan import Placed
 from pith.schema.models import BOUND_NOTICE
+from pith.session.options import ProxyOptions
+from pith.session.record import SentBlock, SentBlockStore
 
 _LAST_REPORT_SECONDS = 5
 _DEPENDS = (

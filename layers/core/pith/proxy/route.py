@@ -18,11 +18,11 @@ from pith.proxy import codings
 from pith.proxy.conversation import Conversation
 from pith.proxy.meter import Meter
 from pith.proxy.notices import Notices
-from pith.proxy.options import ProxyOptions
 from pith.proxy.rewriter import HistoryRewriter, Rewritten
 from pith.proxy.sender import Sender
 from pith.proxy.upstream import Upstream
 from pith.schema.providers import Provider, maker_of
+from pith.session.options import ProxyOptions
 
 _LAST_TASKS_SECONDS = 3
 

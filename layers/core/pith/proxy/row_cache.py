@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import Generic, TypeVar
 
-from pith.proxy.database import ProxyDatabase
+from pith.session.database import ProxyDatabase
 
 T = TypeVar("T")
 

@@ -14,7 +14,7 @@ from pith.base.listening import server_settings
 from pith.client import command_client
 from pith.proxy.app import ChooseUpstream, Proxy
 from pith.proxy.notices import Notices, Summary
-from pith.proxy.options import ProxyOptions
+from pith.session.options import ProxyOptions
 
 
 class _Server(uvicorn.Server):

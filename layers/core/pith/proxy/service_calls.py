@@ -8,10 +8,10 @@ from typing import Any
 
 from pith.base.errors import PithError
 from pith.client import Client
-from pith.proxy.background import in_thread
 from pith.proxy.notices import Notices
-from pith.proxy.options import ProxyOptions
+from pith.proxy.writer import in_thread
 from pith.schema.wire import Rewrite
+from pith.session.options import ProxyOptions
 
 _CALLS_AT_ONCE = 64
 

@@ -11,11 +11,11 @@ from pith.base.ids import block_id
 from pith.conversation.model import Block
 from pith.conversation.signatures import looks_like_placeholder
 from pith.conversation.watch import FinishedThinking
-from pith.proxy.background import Writer
 from pith.proxy.conversation import Conversation
 from pith.proxy.notices import Notices
-from pith.proxy.sent_blocks import SentBlock, SentBlockStore
 from pith.proxy.service_calls import ServiceCalls
+from pith.proxy.writer import Writer
+from pith.session.record import SentBlock, SentBlockStore
 
 
 class ThinkingRewriter:

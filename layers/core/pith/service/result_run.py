@@ -2,13 +2,13 @@
 
 from pith.base.ids import digest
 from pith.base.model import dump_json
-from pith.engine.engine import Outcome
-from pith.engine.results import shorten_result
-from pith.engine.strategies import Strategy
 from pith.schema.wire import RewriteRequest
 from pith.service.container import Service
+from pith.service.result_strategy import shorten_result
 from pith.service.strategy_run import StrategyRun
 from pith.settings.repository import Routing
+from pith.thinking.engine import Outcome
+from pith.thinking.strategies import Strategy
 
 
 class ResultRun(StrategyRun):

@@ -7,13 +7,13 @@ from pith.archive.secrets import holds_secret
 from pith.archive.verdicts import StoredForm, Verdict
 from pith.base.errors import PithError
 from pith.base.ids import digest
-from pith.engine.engine import Outcome
 from pith.schema.events import Event, timestamp
 from pith.schema.reasons import REASONS, describe
 from pith.schema.wire import Call, Rewrite, RewriteRequest
 from pith.service.container import Service
 from pith.service.result_run import ResultRun
 from pith.service.strategy_run import StrategyRun
+from pith.thinking.engine import Outcome
 
 Answer = tuple[Rewrite, list[Event]]
 

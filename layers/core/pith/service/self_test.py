@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 from pith.base.errors import PithError
 from pith.base.shipped_files import sample_thinking
-from pith.engine.engine import Outcome
-from pith.engine.gates import declines
-from pith.engine.language import same_language
-from pith.engine.terms import terms
 from pith.schema.endings import is_whole
 from pith.schema.events import Event
 from pith.schema.reasons import REASONS, cause_of
 from pith.schema.wire import Call, Check, Checks, Rewrite, SelfTest, SelfTestRequest
 from pith.service.container import Service
 from pith.service.strategy_run import StrategyRun
+from pith.thinking.engine import Outcome
+from pith.thinking.language import same_language
+from pith.thinking.model.gates import declines
+from pith.thinking.terms import terms
 
 _PING = Call(id="self-test", system="Reply with one word.", prompt="Say: ready", max_tokens=16, temperature=0)
 # What a rewrite of the sample must hold. Each is a list of wordings, and any one will do.

@@ -10,8 +10,6 @@ from typing import TypeVar
 from pith.base.deadline import Deadline
 from pith.base.errors import PithError
 from pith.base.ids import block_id, check_size
-from pith.engine.engine import Outcome, step
-from pith.engine.strategies import Strategy
 from pith.schema.events import Event
 from pith.schema.reasons import REASONS, cause_of, describe, op_cause
 from pith.schema.wire import Attempt, Call, Kind, Rewrite, RewriteOptions, SkippedOp, Source, Usage
@@ -19,6 +17,8 @@ from pith.service.container import Service
 from pith.settings.catalogue import parse_strategy
 from pith.settings.model import Settings
 from pith.settings.repository import Routing
+from pith.thinking.engine import Outcome, step
+from pith.thinking.strategies import Strategy
 
 T = TypeVar("T")
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from pith.base.errors import PithError
 from pith.base.shipped_files import shipped
-from pith.engine.strategies import BUILT_IN, Strategy, parse_id
 from pith.schema.wire import Kind
 from pith.settings.model import Chain, Limits, Settings
 from pith.settings.presets import Presets, stem
+from pith.thinking.strategies import BUILT_IN, Strategy, parse_id
 
 if TYPE_CHECKING:
     from pith.chains.external import Declared

@@ -7,8 +7,8 @@ from pydantic import AfterValidator, Field, StrictBool, field_validator, model_v
 
 from pith.base.ids import MAX_TEXT_BYTES, Name
 from pith.base.model import Model
-from pith.engine.strategies import BUILT_IN, LIMITS, Strategy, parse_id
 from pith.schema.wire import optional
+from pith.thinking.strategies import BUILT_IN, LIMITS, Strategy, parse_id
 
 MAX_PRESET_BYTES = 64 * 1024
 EFFORTS = ("auto", "off", "none", "minimal", "low", "medium", "high", "xhigh", "max")

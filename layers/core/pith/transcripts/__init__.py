@@ -1,4 +1,4 @@
-"""Reads other tools' session files into the conversation model. Measuring them belongs to pith.analysis."""
+"""Reads other tools' session files into the conversation model. Measuring them belongs to pith.replay."""
 
 from pith.transcripts.copies import mark_copies
 from pith.transcripts.formats import read_transcript

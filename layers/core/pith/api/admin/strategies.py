@@ -11,13 +11,13 @@ from pith.base.errors import PithError
 from pith.base.ids import Name, check_size
 from pith.base.model import Model, Record
 from pith.base.shipped_files import sample_thinking
-from pith.engine.engine import first_call
-from pith.engine.strategies import LIMITS, Strategy
 from pith.schema.wire import Call, Page, optional
 from pith.service.configuring import StrategyUsers, users_of
 from pith.service.container import Service
 from pith.settings.catalogue import parse_strategy
 from pith.settings.model import Settings
+from pith.thinking.engine import first_call
+from pith.thinking.strategies import LIMITS, Strategy
 
 
 class StrategyInfo(Record):

@@ -1,1 +1,0 @@
-"""Connects Pith to other programs and files on the user's machine."""

@@ -1,0 +1,1 @@
+"""One conversation's state, record and meter, with no transport. The proxy and the extensions drive it."""

@@ -1,0 +1,1 @@
+"""The strategies that ask a model: their prompts, and the checks that an answer must pass."""
