@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from pith.conversation.messages import read_messages
-from pith.results.plan import Sent, Terms, plan
+from pith.results.plan import PlanOptions, SentText, plan
 from pith.thinking.engine import step
 from pith.thinking.strategies import BUILT_IN
 
@@ -52,7 +52,7 @@ def changed(message: Json, **fields: str) -> Json:
     return {key: value for key, value in message.items() if key != "rendered"} | fields
 
 
-def requests(session: Json, terms: Terms, thinking: str) -> Iterator[tuple[list[Json], list[Json], Json]]:
+def requests(session: Json, terms: PlanOptions, thinking: str) -> Iterator[tuple[list[Json], list[Json], Json]]:
     """Give each step's history, that history as it is sent, and the answer. `thinking` says when that is shortened."""
     raw = session["messages"]
     messages = session.setdefault("read", None) or read_messages(raw)
@@ -66,7 +66,7 @@ def requests(session: Json, terms: Terms, thinking: str) -> Iterator[tuple[list[
 
     if thinking == "now":
         shorten_thinking(0, len(raw))
-    recorded: dict[str, Sent] = {}
+    recorded: dict[str, SentText] = {}
     for index, answer in enumerate(raw):
         if index and answer["role"] == "assistant":
             made = plan(messages[:index], recorded, terms)
@@ -85,7 +85,7 @@ def score(wire: Any, session: Json, mode: str, card: str, *, thinking: bool = Tr
     prices = wire.CARDS[card]
     scored = wire.Session(prices)
     when = "never" if not thinking else "at a fold" if (mode, card) == ("fold", "deepseek") else "now"
-    for history, sent, answer in requests(session, Terms(mode, "tool", prices.hit, prices.miss), when):
+    for history, sent, answer in requests(session, PlanOptions(mode, "tool", prices.hit, prices.miss), when):
         scored.step(history, sent, [], answer)
     return scored
 

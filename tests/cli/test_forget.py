@@ -38,7 +38,7 @@ def archived(api):
 
 
 def record_rewrite(home, session):
-    with closing(sent_blocks.SentBlockStore(home, "upstream")) as record:
+    with closing(sent_blocks.SessionRecord(home, "upstream")) as record:
         record.ask(f"key-{session}", "block", session, None)
         record.answer(f"key-{session}", "block", f"the rewrite of {session}", failed=False)
 
@@ -195,7 +195,7 @@ def old_secrets(api, home, draft, monkeypatch):
         block = api.rewrite(f"{TOKEN} is wrong. {draft}")["blockId"]
         api.rewrite("COLOUR=blue", **note)
         api.rewrite(draft)
-    with closing(sent_blocks.SentBlockStore(home, "upstream")) as record:
+    with closing(sent_blocks.SessionRecord(home, "upstream")) as record:
         for key, block_id, text in (("a", block, "short"), ("b", "dry", TOKEN), ("c", "other", "harmless")):
             record.ask(key, block_id, "s1", None)
             record.answer(key, block_id, text, failed=False)

@@ -11,7 +11,7 @@ import zstandard
 
 from pith.proxy import codings
 from pith.session.database import FILE
-from pith.session.record import SentBlockStore
+from pith.session.record import SessionRecord
 from tests.proxy.provider import CHAT, MESSAGES, Answer, assistant, encode, refusal, thinking, user
 from tests.proxy.rig import long_draft
 
@@ -130,13 +130,13 @@ def test_requests_do_not_queue_behind_a_locked_record(rig, provider, home, monke
 
 def test_a_slow_disk_is_not_taken_for_a_lock(rig, text, monkeypatch):
     rig.receive(assistant(text))
-    put = SentBlockStore._put
+    put = SessionRecord._put
 
     def slowly(store, key, block):
         time.sleep(1.2 if block.state == "sent" else 0)
         put(store, key, block)
 
-    monkeypatch.setattr(SentBlockStore, "_put", slowly)
+    monkeypatch.setattr(SessionRecord, "_put", slowly)
     assert rig.resend(assistant(text)) == [assistant(rig.service.short(text))]
 
 

@@ -8,12 +8,12 @@ from functools import partial
 
 import pytest
 
+from pith.conversation.prefix_cache import PrefixCache
 from pith.conversation.request import RequestReader
-from pith.conversation.running import Running
 from pith.proxy.row_cache import RowCache
 from pith.results.history import History
-from pith.results.plan import Sent
-from pith.session.record import ResultChange, SentBlockStore, SentResult
+from pith.results.plan import SentText
+from pith.session.record import ResultChange, ResultRow, SessionRecord
 from pith.store.proxy_copies import forget
 from tests.proxy.provider import assistant, user
 from tests.proxy.test_conversation import read
@@ -35,7 +35,7 @@ def facts(conversation, history):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_histories_that_grow_fork_and_go_back_are_read_as_if_they_were_new(seed):
-    dice, reader, running = random.Random(seed), RequestReader(), Running()
+    dice, reader, running = random.Random(seed), RequestReader(), PrefixCache()
     sent = [[user()]]
     for _ in range(60):
         earlier = sent[-1] if dice.random() < 0.8 else dice.choice(sent)
@@ -46,7 +46,7 @@ def test_histories_that_grow_fork_and_go_back_are_read_as_if_they_were_new(seed)
 
 
 def test_a_step_reads_as_many_messages_however_long_the_history_is():
-    history, running, counts = messages(idle(200)), Running(), []
+    history, running, counts = messages(idle(200)), PrefixCache(), []
 
     def extend(total, some, _):
         counts[-1] += len(some)
@@ -59,7 +59,7 @@ def test_a_step_reads_as_many_messages_however_long_the_history_is():
 
 
 def test_nothing_is_kept_of_a_history_that_is_gone():
-    history, running = messages(idle(20)), Running()
+    history, running = messages(idle(20)), PrefixCache()
     first = weakref.ref(running.over(history, History(), History.extended).results[0].facts)
     assert first()
     del history
@@ -69,7 +69,7 @@ def test_nothing_is_kept_of_a_history_that_is_gone():
 
 @pytest.fixture
 def records(home):
-    with closing(SentBlockStore(home, "u")) as own, closing(SentBlockStore(home, "u")) as other:
+    with closing(SessionRecord(home, "u")) as own, closing(SessionRecord(home, "u")) as other:
         yield own, other
 
 
@@ -98,7 +98,10 @@ def test_a_result_that_another_proxy_folds_or_forgets_is_read_again(records, hom
     own, other = records
     rows = partial(RowCache(own.database, lambda _: True).rows, "s", ["k"], partial(own.results, "s"))
     before = None
-    for after in (SentResult("s", Sent("tidied")), SentResult("s", Sent("tidied"), Sent("folded", folded=True))):
+    for after in (
+        ResultRow("s", SentText("tidied")),
+        ResultRow("s", SentText("tidied"), SentText("folded", folded=True)),
+    ):
         other.settle_results("s", {"k": ResultChange(before, after, after)})
         assert rows() == {"k": after}
         before = after

@@ -5,9 +5,9 @@ import pytest
 
 from pith.conversation.model import Block, Message, ToolCall
 from pith.replay.billing import Arm, Bill, bill, token_facts
+from pith.replay.options import ReplayOptions
 from pith.replay.recorded import read_requests
 from pith.replay.report import replay
-from pith.replay.terms import ReplayTerms
 from pith.replay.tool_results import ResultEdit, ResultEdits
 from pith.schema.usage import ProviderUsage
 from pith.transcripts import Session, Transcript
@@ -21,7 +21,7 @@ def text(count):
 BLOCK = text(2100)
 RAW = Arm("raw")
 SHORTER = Arm("shorter", {BLOCK: text(420)}, {BLOCK: (2600, 420)})
-DEFAULTS = ReplayTerms()
+DEFAULTS = ReplayOptions()
 
 
 def user(count):
@@ -78,8 +78,8 @@ def test_the_saving_agrees_with_the_closed_form(later):
     cached = later * hit * (2100 - 420) - (420 + 210) * (miss - hit) - rewriter
     uncached = (2100 - 420) * (miss + (later - 1) * hit) - rewriter
     assert saving(session(later)) == pytest.approx(cached)
-    assert saving(session(later), ReplayTerms(output_cached=False)) == pytest.approx(uncached)
-    assert saving(session(later), ReplayTerms(cold=1)) == pytest.approx(later * miss * (2100 - 420) - rewriter)
+    assert saving(session(later), ReplayOptions(output_cached=False)) == pytest.approx(uncached)
+    assert saving(session(later), ReplayOptions(cold=1)) == pytest.approx(later * miss * (2100 - 420) - rewriter)
 
 
 def test_a_signed_block_is_sent_as_it_is():
@@ -94,7 +94,7 @@ def test_after_a_compaction_only_the_system_prompt_hits():
     made = session(0)
     made.splice(None, user(90), made.history()[1:])
     made.add(answer(0))
-    assert counts(billed(made, RAW, ReplayTerms(system_tokens=1000)))[:3] == ([1900, 3400], 1000, 1900 + 2400)
+    assert counts(billed(made, RAW, ReplayOptions(system_tokens=1000)))[:3] == ([1900, 3400], 1000, 1900 + 2400)
 
 
 def test_anthropic_caches_no_output_charges_for_writes_and_forgets_after_a_pause():
@@ -106,7 +106,7 @@ def test_anthropic_caches_no_output_charges_for_writes_and_forgets_after_a_pause
 
 def test_a_fold_pays_again_for_all_that_follows_it_and_then_holds():
     made = of(user(900), answer(30), result(3000), answer(30), result(600, "d"), answer(30), user(30), answer(30))
-    terms = ReplayTerms(output_cached=False)
+    terms = ReplayOptions(output_cached=False)
     requests = read_requests(made, terms)
     steps = [one.step for one in requests.items]
     old = steps[1].parent
@@ -130,14 +130,14 @@ def test_a_fold_beyond_the_reach_of_the_breakpoints_loses_all_the_messages(later
 def test_recorded_usage_gives_the_size_and_the_bill():
     first, second = {"input": 20_900, "written": 20_900, "output": 5000}, {"input": 23_240, "cached": 20_900}
     made = of(user(900), answer(210, BLOCK, **first), user(30), answer(60, **second), user(30), answer(60))
-    assert counts(billed(made, RAW, ReplayTerms(output_cached=False)))[:4] == (
+    assert counts(billed(made, RAW, ReplayOptions(output_cached=False)))[:4] == (
         [20_900, 23_240, 23_330],
         20_900 + 23_240,
         20_900 + 2340 + 90,
         5060,
     )
     assert billed(made, SHORTER).contexts == [20_900, 23_240 - 1680, 23_330 - 1680]
-    assert billed(made, RAW, ReplayTerms(uses_recorded_usage=False)).contexts == [900, 3240, 3330]
+    assert billed(made, RAW, ReplayOptions(uses_recorded_usage=False)).contexts == [900, 3240, 3330]
     assert "0.09 times the recorded usage" in warnings(made)
 
 

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from pith.conversation.messages import read_messages
 from pith.results.markers import short_id
-from pith.results.plan import Terms, plan
+from pith.results.plan import PlanOptions, plan
 from pith.results.tidy import tidy
 
 INPUTS = Path(__file__).parent / "inputs"
 GAP = re.compile(r"\[pith: (.+)\. pith_recall id=(\w{12}) lines=(\d+)-(\d+)\]")
 FEWER_NUMBERS = re.compile(r"\[pith: only one line in 10 shows its number\. pith_recall id=\w{12}\]\n")
-TIDY = Terms("tidy", "tool")
+TIDY = PlanOptions("tidy", "tool")
 # With no cache to lose, a fold always pays.
-FREE_FOLD = Terms("fold", "tool", hit=1, miss=1)
+FREE_FOLD = PlanOptions("fold", "tool", hit=1, miss=1)
 
 # The ways in which agents read a file, and run a command.
 READERS = [

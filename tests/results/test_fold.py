@@ -1,11 +1,11 @@
 import pytest
 
-from pith.results.plan import Terms, plan
+from pith.results.plan import PlanOptions, plan
 from tests.results.support import FREE_FOLD, GAP, TIDY, edit, idle, is_note, messages, play, read, sent, source
 
 REPORT = ("bash", {"command": "./report"}, source("report"))
 READS = [read(f"file{n}") for n in range(60)]
-DEAR = Terms("fold", "tool", hit=0.001)
+DEAR = PlanOptions("fold", "tool", hit=0.001)
 
 
 def is_folded(steps, terms=FREE_FOLD):
@@ -62,7 +62,7 @@ def test_nothing_is_folded_by_tidy_or_without_a_way_back_or_for_a_bound_model(ch
 
 def test_the_cheaper_a_cache_hit_the_later_the_first_fold():
     def first_fold(hit):
-        requests = play(READS, Terms("fold", "tool", hit=hit))
+        requests = play(READS, PlanOptions("fold", "tool", hit=hit))
         return next((step for step, (made, _) in enumerate(requests) if made.reason == "pays"), len(READS))
 
     assert first_fold(1) < first_fold(0.2) < first_fold(0.001) == len(READS)
@@ -71,14 +71,14 @@ def test_the_cheaper_a_cache_hit_the_later_the_first_fold():
 def test_a_fold_stops_short_of_a_small_result_that_would_cost_much_of_the_cache():
     write = ("write", {"path": "b.py", "content": source("b", 200)}, "Written.")
     large = ("bash", {"command": "./large"}, source("large", 300))
-    texts = sent([REPORT, write, large, *idle(20)], TIDY, last=Terms("fold", "tool"))
+    texts = sent([REPORT, write, large, *idle(20)], TIDY, last=PlanOptions("fold", "tool"))
     assert (is_note(texts[0]), is_note(texts[2])) == (False, True)
 
 
 def test_a_fold_beyond_the_look_back_counts_the_whole_cache_as_lost():
     write = ("write", {"path": "b.py", "content": source("b", 600)}, "Written.")
     steps = [write, ("bash", {"command": "./large"}, source("large", 300)), *idle(12)]
-    folded = [is_note(sent(steps, TIDY, last=Terms("fold", "tool", look_back=far))[1]) for far in (None, 80, 20)]
+    folded = [is_note(sent(steps, TIDY, last=PlanOptions("fold", "tool", look_back=far))[1]) for far in (None, 80, 20)]
     assert folded == [True, True, False]
 
 

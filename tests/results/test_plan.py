@@ -5,7 +5,7 @@ import pytest
 
 from pith.results import history
 from pith.results.markers import short_id
-from pith.results.plan import Sent, Terms, plan
+from pith.results.plan import PlanOptions, SentText, plan
 from tests.results.support import (
     FEWER_NUMBERS,
     FREE_FOLD,
@@ -159,7 +159,7 @@ def shown_by(record, original):
 @pytest.mark.parametrize("seed", range(16))
 def test_in_any_session_each_original_can_be_rebuilt_even_after_steps_are_dropped(seed):
     dice = random.Random(seed)
-    terms = [TIDY, FREE_FOLD, Terms("fold", "tool"), Terms("fold", "tool", hit=0, window=9000)][seed % 4]
+    terms = [TIDY, FREE_FOLD, PlanOptions("fold", "tool"), PlanOptions("fold", "tool", hit=0, window=9000)][seed % 4]
     everything, history, recorded, references = messages(random_steps(dice)), [], {}, 0
     for end in range(3, len(everything) + 1, 2):
         if len(history) > 9 and dice.random() < 0.15:
@@ -170,7 +170,7 @@ def test_in_any_session_each_original_can_be_rebuilt_even_after_steps_are_droppe
         recorded |= {change.key: change.sent for change in made.tidy + made.fold}
         context = {}
         for key, _, block in made.results:
-            record = recorded.setdefault(key, Sent())
+            record = recorded.setdefault(key, SentText())
             if not record.folded:
                 lines = rebuilt(record, block.text, context)
                 assert all(new in (None, split(old)) for new, old in zip(lines, block.text.split("\n"), strict=True))
@@ -181,7 +181,7 @@ def test_in_any_session_each_original_can_be_rebuilt_even_after_steps_are_droppe
 
 @pytest.mark.parametrize("seed", range(8))
 def test_in_any_session_the_prefix_holds_between_folds(seed):
-    terms = [TIDY, FREE_FOLD, Terms("fold", "tool"), Terms("fold", "tool", hit=0, window=9000)][seed % 4]
+    terms = [TIDY, FREE_FOLD, PlanOptions("fold", "tool"), PlanOptions("fold", "tool", hit=0, window=9000)][seed % 4]
     requests = play(random_steps(random.Random(seed)), terms)
     assert any(made.fold for made, _ in requests) == (terms is not TIDY)
     for (_, before), (made, texts) in pairwise(requests):
@@ -193,5 +193,5 @@ def test_each_result_is_read_once_however_long_the_session(monkeypatch):
     counted = []
     monkeypatch.setattr(history, "tokens", lambda text: counted.append(len(text)) or len(text) // 4)
     steps = [read(f"file{n}") for n in range(60)]
-    play(steps, Terms("fold", "tool"))
+    play(steps, PlanOptions("fold", "tool"))
     assert sum(counted) < 1.5 * sum(len(step[2]) for step in steps)

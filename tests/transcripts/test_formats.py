@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from pith.base.errors import PithError
 from pith.replay.analyze import analyze
+from pith.replay.options import ReplayOptions
 from pith.replay.report import replay
-from pith.replay.terms import ReplayTerms
 from pith.transcripts import read_transcript, records
 
 TEXTS = ["端口是8443。", "one\u2028line", "最后一个"]
@@ -111,4 +111,6 @@ def test_fields_of_the_wrong_type_give_figures_or_a_named_error(first, rest):
     with contextlib.suppress(PithError):
         transcript = read_transcript(json.dumps([first, *rest]).encode(), "a")
         if transcript.sessions:
-            assert analyze([transcript])["total"]["steps"] == replay([transcript], [], ReplayTerms())["total"]["steps"]
+            assert (
+                analyze([transcript])["total"]["steps"] == replay([transcript], [], ReplayOptions())["total"]["steps"]
+            )

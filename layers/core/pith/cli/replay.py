@@ -17,7 +17,7 @@ from pith.client import Client, command_client
 from pith.replay import report as replaying
 from pith.replay.dry_run import try_chain, try_strategy
 from pith.replay.inputs import read_files
-from pith.replay.terms import ReplayTerms
+from pith.replay.options import ReplayOptions
 from pith.settings.catalogue import parse_strategy
 
 _SAMPLED_STEPS = 10
@@ -80,7 +80,7 @@ def replay(
       pith replay --strategy distill --strategy pick --window 64000 sessions/*.jsonl
       pith replay --model deepseek-v4-pro session.jsonl
     """
-    terms = ReplayTerms(
+    terms = ReplayOptions(
         model=model,
         prices=PriceOverrides(hit=hit_price, miss=miss_price, output=output_price),
         rewriter_model=Environment.load().rewriter_model,

@@ -11,8 +11,8 @@ from pith.base.ids import digest, safe_id
 from pith.billing.tokens import tokens
 from pith.conversation.fields import fields, objects, string
 from pith.conversation.model import Block, Message
+from pith.conversation.prefix_cache import PrefixCache
 from pith.conversation.request import HistoryEntry, RequestBody
-from pith.conversation.running import Running
 from pith.conversation.signatures import covers_history, may_shorten, real_signatures
 from pith.conversation.usage import prompt_text
 from pith.conversation.wire_format import WireFormat
@@ -50,9 +50,9 @@ class KeyedThinking(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def _running_thinking(provider: str, model: str) -> Running[list[KeyedThinking]]:
+def _running_thinking(provider: str, model: str) -> PrefixCache[list[KeyedThinking]]:
     """Keep the thinking of recent histories apart for each provider and model, since those decide its keys."""
-    return Running()
+    return PrefixCache()
 
 
 class Conversation:

@@ -18,7 +18,7 @@ from pith.proxy.writer import Writer
 from pith.results.calls import is_recall_call
 from pith.schema.client_events import RequestEvent, SessionEvent
 from pith.session.options import ProxyOptions
-from pith.session.record import SentBlockStore
+from pith.session.record import SessionRecord
 
 _COMPACTION = re.compile(r'"type"\s*:\s*"compaction"')
 
@@ -39,7 +39,7 @@ class Meter:
         return await self._writer.write(lambda record: self._record(record, conversation, rewritten, answer, cleared))
 
     def _record(
-        self, record: SentBlockStore, conversation: Conversation, rewritten: Rewritten, answer: Message, cleared: int
+        self, record: SessionRecord, conversation: Conversation, rewritten: Rewritten, answer: Message, cleared: int
     ) -> str:
         session, rules, dry_run = conversation.session, conversation.cache_rules, self._options.dry_run
         stored = record.cache_state(session)

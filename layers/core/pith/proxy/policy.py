@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pith.billing.facts import CacheState
 from pith.billing.prices import PriceOverrides, find_prices, find_window
 from pith.proxy.conversation import Conversation
-from pith.results.plan import Terms
+from pith.results.plan import PlanOptions
 from pith.results.recall import edits_by_line
 from pith.session.options import ProxyOptions
 
@@ -46,10 +46,10 @@ def choose_policy(conversation: Conversation, options: ProxyOptions, stored: Map
     return Policy(mode, thin_numbers=thin, thinking_waits=waits, automatic=automatic, is_chosen_off=mode == "off")
 
 
-def terms_of(conversation: Conversation, options: ProxyOptions, policy: Policy, last: float, now: float) -> Terms:
+def terms_of(conversation: Conversation, options: ProxyOptions, policy: Policy, last: float, now: float) -> PlanOptions:
     """Give the planner's terms for a request. The session's last request was at the time `last`."""
     thin_numbers = policy.thin_numbers and not edits_by_line(conversation.body.tools)
-    terms = Terms("tidy", conversation.recall, may_fold=not conversation.is_bound, thin_numbers=thin_numbers)
+    terms = PlanOptions("tidy", conversation.recall, may_fold=not conversation.is_bound, thin_numbers=thin_numbers)
     if policy.mode != "fold" or not conversation.is_step or conversation.is_compaction:
         return terms
     model, host, rules = conversation.model, conversation.provider.id, conversation.cache_rules

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pith.base.ids import block_id
 from pith.conversation.model import ToolCall
-from pith.conversation.running import Running
+from pith.conversation.prefix_cache import PrefixCache
 from pith.proxy.conversation import Conversation
 from pith.proxy.notices import Notices
 from pith.proxy.policy import Policy, choose_policy, terms_of
@@ -16,10 +16,10 @@ from pith.proxy.row_cache import RowCache
 from pith.proxy.service_calls import ServiceCalls
 from pith.proxy.writer import Writer, in_thread
 from pith.results.history import History
-from pith.results.plan import UNKNOWN_GAPS, Change, Placed, Sent, broken_references, plan_for
+from pith.results.plan import UNKNOWN_GAPS, Change, PlacedBlock, SentText, broken_references, plan_for
 from pith.session.options import ProxyOptions
-from pith.session.record import SentBlockStore
-from pith.session.result_rows import ResultChange, SentResult
+from pith.session.record import SessionRecord
+from pith.session.result_rows import ResultChange, ResultRow
 
 T = TypeVar("T")
 
@@ -34,21 +34,21 @@ _NO_WAY_BACK = (
 class ResultTexts(NamedTuple):
     """The blocks that are sent shortened, each with its text, and whether this request folded any."""
 
-    texts: list[tuple[Placed, str]]
+    texts: list[tuple[PlacedBlock, str]]
     folded: bool = False
 
 
 class ResultRewriter:
     def __init__(
-        self, record: SentBlockStore, writer: Writer, service: ServiceCalls, notices: Notices, options: ProxyOptions
+        self, record: SessionRecord, writer: Writer, service: ServiceCalls, notices: Notices, options: ProxyOptions
     ) -> None:
         self._record = record
         self._writer = writer
         self._service = service
         self._notices = notices
         self._options = options
-        self._rows: RowCache[SentResult] = RowCache(record.database, lambda _: True)
-        self._histories: Running[History] = Running()
+        self._rows: RowCache[ResultRow] = RowCache(record.database, lambda _: True)
+        self._histories: PrefixCache[History] = PrefixCache()
         # The keys of the results that were found to hold a secret. No fold counts on them again.
         self._secret: set[str] = set()
         self.jobs: set[asyncio.Task[Any]] = set()
@@ -80,10 +80,10 @@ class ResultRewriter:
         # An old block that this session never sent is from a forked history, or from before the proxy ran.
         earlier = [key for key in unseen if age_of[key]] if conversation.recall else []
         inherited = self._record.results_elsewhere(earlier) if earlier else {}
-        rows = recorded | {key: inherited.get(key) or SentResult(session) for key in unseen}
+        rows = recorded | {key: inherited.get(key) or ResultRow(session) for key in unseen}
         changes = {key: ResultChange(None, rows[key], rows[key]) for key in unseen}
 
-        folds: dict[str, Sent] = {}
+        folds: dict[str, SentText] = {}
         if policy.mode != "off" and not conversation.recall:
             self._notices.explain(_NO_WAY_BACK)
         elif policy.mode != "off":
@@ -92,7 +92,7 @@ class ResultRewriter:
             for change, made in tidied:
                 key, call = change.key, change.block.tool or ToolCall("")
                 asked = (block_id(change.block.text), call.id[:256]) if not age_of[key] else None
-                changes[key] = ResultChange(recorded.get(key), SentResult(session, made), rows[key], asked)
+                changes[key] = ResultChange(recorded.get(key), ResultRow(session, made), rows[key], asked)
             for key, note in folds.items():
                 after = rows[key]._replace(owner=session, note=note, folded_at_age=age_of[key])
                 changes[key] = ResultChange(recorded.get(key), after, rows[key])
@@ -112,8 +112,13 @@ class ResultRewriter:
         return self._histories.over(conversation.messages, History(), History.extended)
 
     async def _shorten(
-        self, conversation: Conversation, policy: Policy, sent: dict[str, Sent], waiting: list[Placed], until: float
-    ) -> tuple[list[tuple[Change, Sent]], dict[str, Sent]]:
+        self,
+        conversation: Conversation,
+        policy: Policy,
+        sent: dict[str, SentText],
+        waiting: list[PlacedBlock],
+        until: float,
+    ) -> tuple[list[tuple[Change, SentText]], dict[str, SentText]]:
         """Return the results that were to be tidied, each with what came of it, and the fold's notes by key."""
         session, mode, history = conversation.session, policy.mode, self._history(conversation)
         terms = partial(terms_of, conversation, self._options, policy, self._record.last_request(session), time.time())
@@ -121,7 +126,9 @@ class ResultRewriter:
         # A chain takes the place of `tidy`, and runs in the service.
         is_chain = mode not in ("tidy", "fold")
         tidy = (
-            [Change(one.key, one.block, Sent(gaps=UNKNOWN_GAPS)) for one in planned.new] if is_chain else planned.tidy
+            [Change(one.key, one.block, SentText(gaps=UNKNOWN_GAPS)) for one in planned.new]
+            if is_chain
+            else planned.tidy
         )
         earlier, calls = self._unused.pop(session, {}), {}
         for change in tidy + planned.fold:
@@ -137,25 +144,27 @@ class ResultRewriter:
         if notes and policy.thinking_waits:
             # The cache is lost from the first note on, so the thinking after it can now be shortened for free.
             start = min(one.index for one in history.placed if one.key in notes)
-            due = [one for one in waiting if one.index > start and not sent.get(one.key, Sent()).text]
+            due = [one for one in waiting if one.index > start and not sent.get(one.key, SentText()).text]
             notes |= await self._shorten_thinking(conversation, due, until)
         made = [
-            change.sent._replace(text=text) if text else Sent() for change, text in zip(tidy, answers, strict=False)
+            change.sent._replace(text=text) if text else SentText() for change, text in zip(tidy, answers, strict=False)
         ]
         return list(zip(tidy, made, strict=True)), notes
 
-    async def _shorten_thinking(self, conversation: Conversation, due: list[Placed], until: float) -> dict[str, Sent]:
+    async def _shorten_thinking(
+        self, conversation: Conversation, due: list[PlacedBlock], until: float
+    ) -> dict[str, SentText]:
         # Each block that waited is on record too, as sent whole.
         short = {key for key, row in self._record.lookup([one.block.key for one in due]).items() if row.rewrite}
         due = [one for one in due if one.block.key not in short and one.index >= conversation.thinking_read_from]
         calls = [self._start(self._ask(one, conversation.session, None)) for one in due]
         texts = await self._answers(calls, until)
-        return {one.key: Sent(text, folded=True) for one, text in zip(due, texts, strict=True) if text}
+        return {one.key: SentText(text, folded=True) for one, text in zip(due, texts, strict=True) if text}
 
     async def _archive(self, conversation: Conversation, mode: str, change: Change) -> str | None:
         """Have the service archive a result, and return the text to send in its place."""
         call = change.block.tool or ToolCall("")
-        if change.sent == Sent():
+        if change.sent == SentText():
             return None
         return await self._ask(
             change,
@@ -170,7 +179,7 @@ class ResultRewriter:
             sent=change.sent.text,
         )
 
-    async def _ask(self, one: Change | Placed, session: str, strategy: str | None, **more: Any) -> str | None:
+    async def _ask(self, one: Change | PlacedBlock, session: str, strategy: str | None, **more: Any) -> str | None:
         async with self._service.turns:
             reply = await self._service.rewrite(one.block.text, session, strategy, **more)
         if reply.reason == "secret":
@@ -190,13 +199,15 @@ class ResultRewriter:
         return [call.result() if call.done() else None for call in calls]
 
 
-def _waiting_thinking(conversation: Conversation) -> list[Placed]:
+def _waiting_thinking(conversation: Conversation) -> list[PlacedBlock]:
     """Give the thinking that a fold may shorten, or may have shortened."""
     blocks = conversation.thinking if conversation.cache_rules.caches_output else []
-    return [Placed(f"thinking-{key}", place, block) for place, key, block in blocks if conversation.may_shorten(block)]
+    return [
+        PlacedBlock(f"thinking-{key}", place, block) for place, key, block in blocks if conversation.may_shorten(block)
+    ]
 
 
-def _safe_folds(batch: list[Change], archived: list[str | None], sent: Mapping[str, Sent]) -> list[Change]:
+def _safe_folds(batch: list[Change], archived: list[str | None], sent: Mapping[str, SentText]) -> list[Change]:
     """Leave out of a fold each result that was not archived, and whatever such a result refers to."""
     safe = []
     needed: set[str] = set()

@@ -21,10 +21,10 @@ from pith.proxy.service_calls import ServiceCalls
 from pith.proxy.thinking import ThinkingRewriter
 from pith.proxy.upstream import Upstream
 from pith.proxy.writer import Writer
-from pith.results.plan import Placed
+from pith.results.plan import PlacedBlock
 from pith.schema.models import BOUND_NOTICE
 from pith.session.options import ProxyOptions
-from pith.session.record import SentBlock, SentBlockStore
+from pith.session.record import SessionRecord, ThinkingRow
 
 _LAST_REPORT_SECONDS = 5
 _DEPENDS = (
@@ -54,9 +54,9 @@ class HistoryRewriter:
         self._options = options
         self._notices = notices
         # Lookups are short and never wait for a lock, so they run on the event loop, with a connection of their own.
-        self._record = SentBlockStore(home, upstream.key, dry_run=options.dry_run)
-        self._rows: RowCache[SentBlock] = RowCache(self._record.database, lambda row: row.state == "sent")
-        self.writer = Writer(SentBlockStore(home, upstream.key, dry_run=options.dry_run), client, notices)
+        self._record = SessionRecord(home, upstream.key, dry_run=options.dry_run)
+        self._rows: RowCache[ThinkingRow] = RowCache(self._record.database, lambda row: row.state == "sent")
+        self.writer = Writer(SessionRecord(home, upstream.key, dry_run=options.dry_run), client, notices)
         self._service = ServiceCalls(client, options, notices)
         parts = self._record, self.writer, self._service, notices
         self.thinking = ThinkingRewriter(*parts, shape_history=options.shape_history)
@@ -143,7 +143,7 @@ class HistoryRewriter:
 
 
 def place_texts(
-    conversation: Conversation, rewrites: Mapping[str, str], results: Iterable[tuple[Placed, str]]
+    conversation: Conversation, rewrites: Mapping[str, str], results: Iterable[tuple[PlacedBlock, str]]
 ) -> dict[int, Texts]:
     """Put the rewrites of thinking, by key, and those of tool results at their places in the history."""
     found: defaultdict[int, list[tuple[Block, str]]] = defaultdict(list)

@@ -15,12 +15,12 @@ from pith.proxy.conversation import Conversation
 from pith.proxy.notices import Notices
 from pith.proxy.service_calls import ServiceCalls
 from pith.proxy.writer import Writer
-from pith.session.record import SentBlock, SentBlockStore
+from pith.session.record import SessionRecord, ThinkingRow
 
 
 class ThinkingRewriter:
     def __init__(
-        self, record: SentBlockStore, writer: Writer, service: ServiceCalls, notices: Notices, *, shape_history: bool
+        self, record: SessionRecord, writer: Writer, service: ServiceCalls, notices: Notices, *, shape_history: bool
     ) -> None:
         self._record = record
         self._writer = writer
@@ -31,7 +31,7 @@ class ThinkingRewriter:
         self.jobs: dict[str, asyncio.Task[None]] = {}
 
     async def decide(
-        self, conversation: Conversation, entries: dict[str, SentBlock], until: float, *, may_change: bool
+        self, conversation: Conversation, entries: dict[str, ThinkingRow], until: float, *, may_change: bool
     ) -> dict[str, str]:
         """Return the rewrites to send, by key. `entries` is what the record holds for the history's thinking."""
         if wanted := self._start_undecided(conversation, entries, may_change):
@@ -89,7 +89,7 @@ class ThinkingRewriter:
             self._notices.explain("Thinking is left as it is, because the provider signs or encrypts it.")
 
     def _start_undecided(
-        self, conversation: Conversation, entries: dict[str, SentBlock], may_change: bool
+        self, conversation: Conversation, entries: dict[str, ThinkingRow], may_change: bool
     ) -> dict[str, bool]:
         """Start the rewrites that are missing. Return the blocks that were never sent, and whether to shorten each."""
         wanted: dict[str, bool] = {}

@@ -14,7 +14,7 @@ from pith.base import threads
 from pith.base.errors import PithError
 from pith.client import Client
 from pith.proxy.notices import Notices
-from pith.session.record import SentBlockStore
+from pith.session.record import SessionRecord
 
 T = TypeVar("T")
 
@@ -40,7 +40,7 @@ async def _wait(tasks: Collection[asyncio.Future[T]], give_up: Callable[[], bool
 class Writer:
     """Writes to the record in the order asked, and carries the events that this leaves there to the ledger."""
 
-    def __init__(self, record: SentBlockStore, client: Client, notices: Notices) -> None:
+    def __init__(self, record: SessionRecord, client: Client, notices: Notices) -> None:
         self._record = record
         self._client = client
         self._notices = notices
@@ -50,13 +50,13 @@ class Writer:
         # The keys of the blocks that went out as originals while the record could not be written.
         self.unrecorded: set[str] = set()
 
-    def write(self, change: Callable[[SentBlockStore], T]) -> asyncio.Future[T]:
+    def write(self, change: Callable[[SessionRecord], T]) -> asyncio.Future[T]:
         """Queue a write, which is carried out whether or not anyone waits for it. A failure is reported."""
         result = self._queue(change)
         result.add_done_callback(self._done)
         return asyncio.shield(result)
 
-    def write_soon(self, change: Callable[[SentBlockStore], object]) -> None:
+    def write_soon(self, change: Callable[[SessionRecord], object]) -> None:
         self.write(change).cancel()  # only the wait is cancelled
 
     async def wait(self, tasks: Collection[asyncio.Future[T]], until: float) -> bool:
@@ -67,7 +67,7 @@ class Writer:
         self,
         keys: Collection[str],
         until: float,
-        change: Callable[[SentBlockStore, Callable[[str], bool]], dict[str, T]],
+        change: Callable[[SessionRecord, Callable[[str], bool]], dict[str, T]],
     ) -> dict[str, T]:
         """Record what a request will carry. Return nothing if the record is locked or cannot be written.
 
@@ -114,7 +114,7 @@ class Writer:
     async def report(self) -> None:
         """Send the reports that are due. What the service does not take stays in the record, for a later try."""
         with suppress(sqlite3.Error, PithError):
-            while events := await self._queue(SentBlockStore.claim_reports):
+            while events := await self._queue(SessionRecord.claim_reports):
                 await self._post(events)
 
     def close(self) -> None:
@@ -138,7 +138,7 @@ class Writer:
             self._notices.once("the service refused a report, so its stats are incomplete; upgrade the service")
         await self._queue(lambda record: record.drop_reports(events))
 
-    def _queue(self, change: Callable[[SentBlockStore], T]) -> asyncio.Future[T]:
+    def _queue(self, change: Callable[[SessionRecord], T]) -> asyncio.Future[T]:
         return asyncio.wrap_future(self._thread.submit(change, self._record))
 
     def _done(self, result: asyncio.Future[T]) -> None:

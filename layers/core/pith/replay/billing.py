@@ -11,8 +11,8 @@ from typing import NamedTuple
 from pith.billing.model import compare, estimate_usage, resized
 from pith.billing.tokens import tokens
 from pith.conversation.model import Block
+from pith.replay.options import ReplayOptions
 from pith.replay.recorded import Request, Requests, Size, starts_turn
-from pith.replay.terms import ReplayTerms
 from pith.replay.tool_results import ResultEdit, ResultEdits
 from pith.schema.providers import Provider
 from pith.schema.usage import ProviderUsage, TokenFacts
@@ -60,7 +60,7 @@ def token_facts(requests: Requests, arm: Arm, edits: ResultEdits | None = None) 
     return [histories.send(one, edits.by_step[one.step] if edits else ()) for one in requests.items]
 
 
-def bill(session: Session, requests: Requests, facts: Sequence[TokenFacts], arm: Arm, terms: ReplayTerms) -> Bill:
+def bill(session: Session, requests: Requests, facts: Sequence[TokenFacts], arm: Arm, terms: ReplayOptions) -> Bill:
     """Price each request as the arm would have sent it, and the rewriter's calls."""
     result = Bill([], dict.fromkeys(("hit", "miss", "output"), 0.0), dict.fromkeys(("hit", "miss", "output"), 0.0))
     shows_cache = requests.shows_cache

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from pith.billing.tokens import tokens
 from pith.conversation.model import Message
-from pith.replay.terms import ReplayTerms
+from pith.replay.options import ReplayOptions
 from pith.schema.usage import ProviderUsage
 from pith.transcripts import Link, Session, other_text
 
@@ -75,7 +75,7 @@ def starts_turn(message: Message) -> bool:
     return message.role == "user" and not message.results
 
 
-def read_requests(session: Session, terms: ReplayTerms, *, as_written: bool = False) -> Requests:
+def read_requests(session: Session, terms: ReplayOptions, *, as_written: bool = False) -> Requests:
     """List a session's requests. Where the input fell, the oldest messages are left out from there on.
 
     With `as_written`, the usage has no say in what a request held.
@@ -147,7 +147,7 @@ def _newest(end: Link | None, room: int, requests: Requests) -> list[Link]:
     return kept[::-1]
 
 
-def _known_reads(session: Session, terms: ReplayTerms) -> Reads:
+def _known_reads(session: Session, terms: ReplayOptions) -> Reads:
     reads = terms.host_of(session.steps[0]).reads_thinking if session.steps else "all"
     return "all" if reads == "with-tools" else reads
 

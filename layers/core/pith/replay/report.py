@@ -11,9 +11,9 @@ from pydantic.alias_generators import to_camel
 
 from pith.conversation.model import Message
 from pith.replay.billing import Arm, Bill, bill, token_facts
+from pith.replay.options import ASSUMED_MODEL, ReplayOptions
 from pith.replay.recorded import TOLERANCE, Requests, read_requests
 from pith.replay.shortened import has_recalls, is_far_smaller, shows_cuts, without_pith
-from pith.replay.terms import ASSUMED_MODEL, ReplayTerms
 from pith.replay.tool_results import ResultEdits, RunChain, plan_results
 from pith.transcripts import Link, Session, Transcript
 
@@ -29,7 +29,7 @@ _CUT_ALREADY = (
 def replay(
     transcripts: Sequence[Transcript],
     strategies: Sequence[Arm],
-    terms: ReplayTerms,
+    terms: ReplayOptions,
     results: str = "off",
     run_chain: RunChain | None = None,
     through_pith: Collection[str] = (),
@@ -80,7 +80,7 @@ def replay(
 def _read(
     session: Session,
     strategies: Sequence[Arm],
-    terms: ReplayTerms,
+    terms: ReplayOptions,
     plan: Callable[[Requests], ResultEdits | None],
     ran_through_pith: bool,
 ) -> tuple[Requests, ResultEdits | None]:
@@ -99,7 +99,7 @@ def _read(
     return requests, plan(requests)
 
 
-def _findings(session: Session, requests: Requests, terms: ReplayTerms, is_bound: bool) -> Iterator[str]:
+def _findings(session: Session, requests: Requests, terms: ReplayOptions, is_bound: bool) -> Iterator[str]:
     """Say what the user should know before trusting a session's figures."""
     if requests.is_rebuilt:
         yield _REBUILT
@@ -138,7 +138,7 @@ def _miscounts(read: Sequence[Requests]) -> dict[str, int]:
     return found
 
 
-def _terms(steps: Sequence[Link], terms: ReplayTerms) -> dict[str, Any]:
+def _terms(steps: Sequence[Link], terms: ReplayOptions) -> dict[str, Any]:
     """Give the terms of the model that answered most often, as they were at its last step."""
     models = Counter(map(terms.model_of, steps))
     step = max(reversed(steps), key=lambda one: models[terms.model_of(one)], default=Link(Message(""), None, True))
@@ -158,7 +158,7 @@ def _terms(steps: Sequence[Link], terms: ReplayTerms) -> dict[str, Any]:
 
 
 def _session(
-    session: Session, requests: Requests, arms: Sequence[tuple[Arm, ResultEdits | None]], terms: ReplayTerms
+    session: Session, requests: Requests, arms: Sequence[tuple[Arm, ResultEdits | None]], terms: ReplayOptions
 ) -> dict[str, Any]:
     cases = {
         "saving": terms,

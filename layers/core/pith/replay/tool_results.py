@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from pith.conversation.model import Block
 from pith.conversation.signatures import covers_history
+from pith.replay.options import ReplayOptions
 from pith.replay.recorded import Request, Requests
-from pith.replay.terms import ReplayTerms
-from pith.results.plan import UNKNOWN_GAPS, Sent, Terms, plan
+from pith.results.plan import UNKNOWN_GAPS, PlanOptions, SentText, plan
 from pith.schema.models import binds_history
 from pith.transcripts import Link, Session
 
@@ -35,11 +35,11 @@ class ResultEdits:
 
 
 def plan_results(
-    session: Session, requests: Requests, mode: str, terms: ReplayTerms, run_chain: RunChain | None = None
+    session: Session, requests: Requests, mode: str, terms: ReplayOptions, run_chain: RunChain | None = None
 ) -> ResultEdits:
     """Plan each request in turn, for an agent that has the recall tool. `run_chain` stands in for `tidy`."""
     edits = ResultEdits()
-    recorded: dict[str, Sent] = {}
+    recorded: dict[str, SentText] = {}
     signed = {link.message for link in session.links if any(map(covers_history, link.message.thinking))}
     for request in requests.items:
         history = session.history(request.step)[:-1]
@@ -48,7 +48,7 @@ def plan_results(
         may_fold = signed.isdisjoint(messages) if is_bound is None else not is_bound
         planned = plan(messages, recorded, _terms(request, mode, terms)._replace(may_fold=may_fold))
         if run_chain:
-            changed = {one.key: Sent(run_chain(one.block), gaps=UNKNOWN_GAPS) for one in planned.new}
+            changed = {one.key: SentText(run_chain(one.block), gaps=UNKNOWN_GAPS) for one in planned.new}
         else:
             changed = {change.key: change.sent for change in planned.tidy + planned.fold}
         recorded |= changed
@@ -62,11 +62,11 @@ def plan_results(
     return edits
 
 
-def _terms(request: Request, mode: str, terms: ReplayTerms) -> Terms:
+def _terms(request: Request, mode: str, terms: ReplayOptions) -> PlanOptions:
     if mode != "fold":
-        return Terms("tidy", "tool")
+        return PlanOptions("tidy", "tool")
     window = terms.known_window(request.step)
-    folding = Terms(
+    folding = PlanOptions(
         "fold", "tool", window=window, fixed_tokens=request.fixed, expired=request.expired, look_back=request.look_back
     )
     prices = terms.known_prices(request.step)

@@ -45,7 +45,7 @@ _SCRIPT_STRING = re.compile(r"""(?:(?<!\w)["']?(\w++)["']?\s*+:\s*+)?(["'`])((?:
 _LABEL_WIDTH = 100
 
 
-class Use(NamedTuple):
+class CallInfo(NamedTuple):
     """What a call does. `files` holds the names of its files, in lower case. Equal calls have one `identity`.
 
     `label` shows the call to a reader. `path` is the one file that it reads, if that is known, from `first_line` on.
@@ -62,7 +62,7 @@ class Use(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def read_call(tool: str, arguments: str) -> Use:
+def read_call(tool: str, arguments: str) -> CallInfo:
     """Classify a call. Where it may show a file, it counts as a file read."""
     given = [leaf for leaf in _leaves(arguments) if not name_words(leaf[0]) & _REMARK_WORDS]
     calls = list(_script_calls(arguments)) if "tools" in arguments and "exec" in name_words(tool) else []
@@ -96,11 +96,11 @@ def name_words(name: str) -> frozenset[str]:
     return frozenset(word.lower() for word in _NAME_WORD.findall(name))
 
 
-def _use(tool: str, given: list[tuple[str, str, bool]]) -> Use:
+def _use(tool: str, given: list[tuple[str, str, bool]]) -> CallInfo:
     if is_recall_tool(tool):
-        return Use("recall")
+        return CallInfo("recall")
     if _INSTRUCTING_TOOL.search(" ".join(_NAME_WORD.findall(tool.rpartition("__")[2])).lower()):
-        return Use("instructions")
+        return CallInfo("instructions")
     values = [(key, value) for key, value, is_string in given if is_string]
     paths = [value for key, value in values if name_words(key) & _PATH_WORDS and "\n" not in value]
     patched = [path for _, value in values for path in _PATCHED.findall(value)]
@@ -112,21 +112,21 @@ def _use(tool: str, given: list[tuple[str, str, bool]]) -> Use:
     if command and not action:
         kind = command_kind(command)
         path, first = plain_read(command) or ("", None)
-        return Use(kind, files if kind == "edit" else files | named_files(command), command, path, first)
+        return CallInfo(kind, files if kind == "edit" else files | named_files(command), command, path, first)
     name = name_words(action or tool.rpartition("__")[2])
     keys = frozenset().union(*(name_words(key) for key, _ in values))
     if patched or (paths and keys & _NEW_TEXT_WORDS):
-        return Use("edit", files)
+        return CallInfo("edit", files)
     if paths and keys & _PATTERN_WORDS:
-        return Use("search", files)
+        return CallInfo("search", files)
     named = next((kind for kind, signs in _NAMED if name & signs), "page" if "url" in keys else None)
     if not named:
         # Whatever an argument is called, one word with an extension may well be a file's path.
         files |= {last_part(value) for _, value in values if len(value.split()) == 1 and has_extension(value)}
         named = "file" if paths or files else "output" if tool and given and "prompt" not in keys else "other"
     if named == "file" and len(paths) == 1:
-        return Use(named, files, path=paths[0], first_line=_first_line(tool, given))
-    return Use(named, files)
+        return CallInfo(named, files, path=paths[0], first_line=_first_line(tool, given))
+    return CallInfo(named, files)
 
 
 def _first_line(tool: str, given: list[tuple[str, str, bool]]) -> int | None:
@@ -139,7 +139,7 @@ def _first_line(tool: str, given: list[tuple[str, str, bool]]) -> int | None:
     return 1
 
 
-def _script_calls(arguments: str) -> Iterator[Use]:
+def _script_calls(arguments: str) -> Iterator[CallInfo]:
     """Classify each call in a script, such as Codex's `tools.exec_command({cmd: "ls"})`."""
     _, *parts = _SCRIPT_CALL.split("\n".join(value for _, value in strings(arguments)))
     for tool, rest in zip(parts[::2], parts[1::2], strict=True):
@@ -147,14 +147,14 @@ def _script_calls(arguments: str) -> Iterator[Use]:
         use = _use(tool, [(key, text.replace("\\n", "\n").replace('\\"', '"'), True) for key, _, text in found])
         # A command that the script puts together may be anything.
         is_hidden = is_shell_tool(tool) and (not use.command or "${" in use.command)
-        yield Use("recall" if "pith recall" in arguments else "file", named_files(arguments)) if is_hidden else use
+        yield CallInfo("recall" if "pith recall" in arguments else "file", named_files(arguments)) if is_hidden else use
 
 
-def _script_use(calls: list[Use]) -> Use:
+def _script_use(calls: list[CallInfo]) -> CallInfo:
     if len(calls) == 1:
         return calls[0]
     kind = min((call.kind for call in calls), key=_CAUTION.index)
-    return Use(kind, frozenset().union(*(call.files for call in calls)), "; ".join(call.command for call in calls))
+    return CallInfo(kind, frozenset().union(*(call.files for call in calls)), "; ".join(call.command for call in calls))
 
 
 def _leaves(arguments: str) -> Iterator[tuple[str, str, bool]]:

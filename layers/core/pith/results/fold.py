@@ -9,7 +9,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
-from pith.results.history import History, Lines, Occurrence, Sent
+from pith.results.history import History, HistoryResult, Lines, SentText
 from pith.results.markers import Gap, Recall
 from pith.results.references import cited_lines
 
@@ -45,7 +45,7 @@ _HASTE = (1, 0.5, 0.25, 0)
 _HASTE_ONCE_EXPIRED = 0.6
 
 
-class Terms(NamedTuple):
+class PlanOptions(NamedTuple):
     """The terms under which one request is sent.
 
     `hit` and `miss` are the prices of a cached and an uncached token, in any one unit. `fixed_tokens` counts what the
@@ -67,21 +67,21 @@ class Terms(NamedTuple):
     held: Container[str] = ()
 
 
-class Ripe(NamedTuple):
+class FoldCandidate(NamedTuple):
     """A result that may be folded, the lines that its note must keep, and the tokens that the note saves.
 
     `cached` counts the tokens that the provider's cache loses by it.
     """
 
-    result: Occurrence
+    result: HistoryResult
     keep: tuple[Lines, ...]
     saved: int
     cached: int
 
 
 def choose(
-    history: History, sent: Mapping[str, Sent], terms: Terms, recall: Recall
-) -> tuple[list[Ripe], Reason | None]:
+    history: History, sent: Mapping[str, SentText], terms: PlanOptions, recall: Recall
+) -> tuple[list[FoldCandidate], Reason | None]:
     """Return the results to fold now, the newest first, and the reason."""
     context = history.tokens + sum(result.facts.tokens(sent[result.key]) for result in history.results)
     if terms.window and context + terms.fixed_tokens > _NEAR_WINDOW * terms.window:
@@ -99,7 +99,7 @@ def choose(
     return batch, "pays" if batch else None
 
 
-def _best_paying(batch: list[Ripe], history: History, terms: Terms, context: int) -> list[Ripe]:
+def _best_paying(batch: list[FoldCandidate], history: History, terms: PlanOptions, context: int) -> list[FoldCandidate]:
     """Choose how far back to fold: the further, the more is saved, and the more of the cache is lost."""
     requests = 1 + _STEPS_LEFT_SHARE * history.steps + _STEPS_OF_A_TURN * (history.steps in history.turns)
     best, count = 0.0, 0
@@ -114,8 +114,8 @@ def _best_paying(batch: list[Ripe], history: History, terms: Terms, context: int
 
 
 def _ripe(
-    history: History, sent: Mapping[str, Sent], recall: Recall, held: Container[str], haste: float = 1
-) -> Iterator[Ripe]:
+    history: History, sent: Mapping[str, SentText], recall: Recall, held: Container[str], haste: float = 1
+) -> Iterator[FoldCandidate]:
     """Give the ripe results, the newest first. Any first few of them can be folded without breaking a reference."""
     activity = _Activity(history)
     citing: defaultdict[str, list[Gap]] = defaultdict(list)
@@ -130,13 +130,13 @@ def _ripe(
             keep = _cited_lines(result, citing[result.key])
             saved = 0 if keep is None else size - facts.tokens(facts.note(recall, keep))
             if saved >= (_MAX_KEPT_SHARE * size if keep else _MIN_SAVED):
-                yield Ripe(result, keep or (), saved, cached + history.tokens - result.before)
+                yield FoldCandidate(result, keep or (), saved, cached + history.tokens - result.before)
                 continue
         for gap in record.references:
             citing[gap.source].append(gap)
 
 
-def _cited_lines(source: Occurrence, references: Sequence[Gap]) -> tuple[Lines, ...] | None:
+def _cited_lines(source: HistoryResult, references: Sequence[Gap]) -> tuple[Lines, ...] | None:
     """Find the lines of a result that later results refer to. None means that all of it must stay."""
     if references and not (source.facts.kind == "file" and all(gap.source_start for gap in references)):
         return None
@@ -167,7 +167,7 @@ class _Activity:
             lengths[step] += _STEPS_PER_TURN
         self._clock = list(accumulate(lengths))
 
-    def has_left(self, result: Occurrence, size: int, haste: float) -> bool:
+    def has_left(self, result: HistoryResult, size: int, haste: float) -> bool:
         """Say whether the agent has left a result, and the files that it shows, alone for long enough."""
         patience, last_use = _PATIENCE.get(result.facts.kind), result.step
         if patience is None:

@@ -25,7 +25,7 @@ Lines = tuple[int, int]
 UNKNOWN_GAPS = (Gap(1, sys.maxsize),)
 
 
-class Sent(NamedTuple):
+class SentText(NamedTuple):
     """What was sent for a tool result. A `text` of None is the original."""
 
     text: str | None = None
@@ -37,7 +37,7 @@ class Sent(NamedTuple):
         return [gap for gap in self.gaps if gap.source]
 
 
-class Placed(NamedTuple):
+class PlacedBlock(NamedTuple):
     """A tool result, its key, and the index of its message."""
 
     key: str
@@ -56,7 +56,7 @@ class ResultFacts:
         self.is_too_large = is_too_large(block.text)
         self._tokens: dict[str | None, int] = {}
         self._passages: dict[tuple[Gap, ...] | None, Passage] = {}
-        self._notes: dict[tuple[Recall, tuple[Lines, ...]], Sent] = {}
+        self._notes: dict[tuple[Recall, tuple[Lines, ...]], SentText] = {}
 
     @cached_property
     def is_view(self) -> bool:
@@ -78,12 +78,12 @@ class ResultFacts:
         """The lines of the original, without the tool's own line numbers."""
         return without_numbers(self.block.text.split("\n"), self.numbers)
 
-    def tokens(self, sent: Sent) -> int:
+    def tokens(self, sent: SentText) -> int:
         if sent.text not in self._tokens:
             self._tokens[sent.text] = tokens(self.block.text if sent.text is None else sent.text)
         return self._tokens[sent.text]
 
-    def passage(self, sent: Sent) -> Passage:
+    def passage(self, sent: SentText) -> Passage:
         """Index the lines that `sent` shows as they were."""
         key = None if sent.text is None else sent.gaps
         if key not in self._passages:
@@ -95,11 +95,11 @@ class ResultFacts:
             self._passages[key] = Passage(shown)
         return self._passages[key]
 
-    def note(self, recall: Recall, keep: tuple[Lines, ...] = ()) -> Sent:
+    def note(self, recall: Recall, keep: tuple[Lines, ...] = ()) -> SentText:
         """Give the note that would take the place of this result."""
         if (recall, keep) not in self._notes:
             note = fold_note(self.block.text, self.call.name, self.call.arguments, recall=recall, keep=keep)
-            self._notes = {(recall, keep): Sent(note.text, folded=True, gaps=note.gaps)}
+            self._notes = {(recall, keep): SentText(note.text, folded=True, gaps=note.gaps)}
         return self._notes[recall, keep]
 
 
@@ -121,7 +121,7 @@ class _MessageFacts:
 _FACTS: WeakKeyDictionary[Message, _MessageFacts] = WeakKeyDictionary()
 
 
-class Occurrence(NamedTuple):
+class HistoryResult(NamedTuple):
     """A tool result in one request, with the counts of what comes before it."""
 
     key: str
@@ -141,13 +141,13 @@ class History:
     depends on what is sent.
     """
 
-    results: list[Occurrence] = field(default_factory=list)
+    results: list[HistoryResult] = field(default_factory=list)
     calls: list[tuple[int, CallFacts]] = field(default_factory=list)
     turns: set[int] = field(default_factory=set)
     steps: int = 0
     tokens: int = 0
     blocks: int = 0
-    placed: list[Placed] = field(default_factory=list)
+    placed: list[PlacedBlock] = field(default_factory=list)
     # For each message, the number of answers up to it.
     step_of: list[int] = field(default_factory=list)
     # How often each result has occurred, the role of the last message, and the kind of its last block.
@@ -173,8 +173,10 @@ class History:
             # Some agents reuse call ids, so the same call can give the same text twice.
             count = self.copies[result.key] = self.copies.get(result.key, 0) + 1
             key = result.key if count == 1 else f"{result.key}-{count}"
-            self.results.append(Occurrence(key, index, len(self.results), self.steps, self.tokens, self.blocks, result))
-            self.placed.append(Placed(key, index, result.block))
+            self.results.append(
+                HistoryResult(key, index, len(self.results), self.steps, self.tokens, self.blocks, result)
+            )
+            self.placed.append(PlacedBlock(key, index, result.block))
         self.calls += [(self.steps, call) for call in facts.calls]
         # Agents add user messages of their own between calls, so a turn starts only after an answer with no call.
         if self.role == "user" and not (self.calls and self.calls[-1][0] == self.steps):

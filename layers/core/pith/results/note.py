@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
-from pith.results.calls import Use, read_call, strings
+from pith.results.calls import CallInfo, read_call, strings
 from pith.results.failures import WIDTH, telling_lines
 from pith.results.lines import (
     has_diff,
@@ -63,7 +63,7 @@ def fold_note(
 class _Summary:
     """What a note says of a result. `about` tells the reader what the lines below the marker are."""
 
-    def __init__(self, text: str, use: Use, stays: Sequence[bool]) -> None:
+    def __init__(self, text: str, use: CallInfo, stays: Sequence[bool]) -> None:
         raw = text.split("\n")
         numbers = tool_numbers(raw, use)
         lines = ["" if stay else line for line, stay in zip(without_numbers(raw, numbers), stays, strict=True)]
@@ -118,7 +118,7 @@ def _unwrapped(text: str) -> list[str]:
     return []
 
 
-def _place(use: Use, numbers: Mapping[int, int]) -> str:
+def _place(use: CallInfo, numbers: Mapping[int, int]) -> str:
     """Say which file and range a result stands for, and how a recall counts its lines where that differs."""
     name = " ".join((use.path or ", ".join(sorted(use.files)[:3])).split())[-150:] if use.kind == "file" else ""
     if not numbers:

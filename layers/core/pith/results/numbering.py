@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from pith.results.calls import Use
+from pith.results.calls import CallInfo
 from pith.results.lines import header_size
 from pith.results.shell import numbers_lines
 
@@ -25,7 +25,7 @@ _SHOWING = re.compile(r"Showing lines (\d{1,7})-(\d{1,7}) of \d")
 _TRUNCATED = re.compile(r"(?i)\d (?:\w++ )?(?:truncated|omitted)|\[\W{,5}+(?:\w++ )?truncated|truncated \d")
 
 
-def tool_numbers(lines: Sequence[str], use: Use) -> Numbers:
+def tool_numbers(lines: Sequence[str], use: CallInfo) -> Numbers:
     """Find the tool's own number on each line. Only numbers that count the lines are taken for such."""
     numbers: Numbers = [None] * len(lines)
     if use.kind not in ("file", "edit") or (use.command and not numbers_lines(use.command)):
@@ -58,7 +58,7 @@ def with_fewer_numbers(lines: Sequence[str], numbers: Numbers) -> list[str]:
     return shown
 
 
-def file_lines(text: str, lines: Sequence[str], numbers: Numbers, use: Use) -> dict[int, int]:
+def file_lines(text: str, lines: Sequence[str], numbers: Numbers, use: CallInfo) -> dict[int, int]:
     """Map the index of each line to its number in the file. The map is empty where that is not certain."""
     if any(numbers):
         return {index: int(match[1]) for index, match in enumerate(numbers) if match}

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pith.conversation.model import Block, Message
-from pith.results.fold import Reason, Terms, choose
-from pith.results.history import UNKNOWN_GAPS, History, Occurrence, Placed, Sent
+from pith.results.fold import PlanOptions, Reason, choose
+from pith.results.history import UNKNOWN_GAPS, History, HistoryResult, PlacedBlock, SentText
 from pith.results.markers import Recall, marker, short_id
 from pith.results.references import is_intact, references
 from pith.results.tidy import tidy
@@ -13,17 +13,17 @@ from pith.results.tidy import tidy
 __all__ = [
     "UNKNOWN_GAPS",
     "Change",
-    "Placed",
+    "PlacedBlock",
     "Plan",
+    "PlanOptions",
     "Reason",
-    "Sent",
-    "Terms",
+    "SentText",
     "broken_references",
     "plan",
     "plan_for",
 ]
 
-_ORIGINAL = Sent()
+_ORIGINAL = SentText()
 # A call counts as repeated "right after" a cut for this many steps.
 _RIGHT_AFTER = 2
 # A second read that is shorter than this, and than a quarter of the first, may only say that the file is unchanged.
@@ -35,7 +35,7 @@ class Change(NamedTuple):
 
     key: str
     block: Block
-    sent: Sent
+    sent: SentText
 
 
 class Plan(NamedTuple):
@@ -44,15 +44,15 @@ class Plan(NamedTuple):
     If a result of the `fold` batch stays after all, so must those that it refers to.
     """
 
-    results: list[Placed]
+    results: list[PlacedBlock]
     tidy: list[Change]
     fold: list[Change]
     reason: Reason | None = None
     # The new results that may be changed at all, whether or not `tidy` finds anything in them. Chains take these.
-    new: Sequence[Placed] = ()
+    new: Sequence[PlacedBlock] = ()
 
 
-def plan(messages: Sequence[Message], recorded: Mapping[str, Sent], terms: Terms) -> Plan:
+def plan(messages: Sequence[Message], recorded: Mapping[str, SentText], terms: PlanOptions) -> Plan:
     """Say which results to tidy and which to fold, given what was sent for each before.
 
     A result with no record was sent as it is. Messages must not be changed once they have been passed here.
@@ -60,7 +60,7 @@ def plan(messages: Sequence[Message], recorded: Mapping[str, Sent], terms: Terms
     return plan_for(History().extended(messages), recorded, terms)
 
 
-def plan_for(history: History, recorded: Mapping[str, Sent], terms: Terms) -> Plan:
+def plan_for(history: History, recorded: Mapping[str, SentText], terms: PlanOptions) -> Plan:
     """Do what `plan` does, for a history that has been read already."""
     sent = {result.key: recorded.get(result.key) or _ORIGINAL for result in history.results}
     if not terms.recall:
@@ -89,7 +89,7 @@ def plan_for(history: History, recorded: Mapping[str, Sent], terms: Terms) -> Pl
     return Plan(history.placed, list(changes.values()), folds, reason, new)
 
 
-def broken_references(history: History, sent: Mapping[str, Sent]) -> list[tuple[str, Block]]:
+def broken_references(history: History, sent: Mapping[str, SentText]) -> list[tuple[str, Block]]:
     """Give the results that refer to lines which the context no longer shows. They must be sent whole."""
     # Results from earlier releases may refer to calls.
     shown = dict.fromkeys((call.key for _, call in history.calls), _ORIGINAL)
@@ -102,14 +102,14 @@ def broken_references(history: History, sent: Mapping[str, Sent]) -> list[tuple[
     return broken
 
 
-def _tidy(result: Occurrence, history: History, sent: Mapping[str, Sent], terms: Terms) -> Sent:
+def _tidy(result: HistoryResult, history: History, sent: Mapping[str, SentText], terms: PlanOptions) -> SentText:
     text, (_, tool, arguments) = result.facts.block.text, result.facts.call
     repeats = list(references(result, history, sent))
     made = tidy(text, tool, arguments, recall=terms.recall, repeats=repeats, thin_numbers=terms.thin_numbers)
-    return _ORIGINAL if made.text == text else Sent(made.text, gaps=made.gaps)
+    return _ORIGINAL if made.text == text else SentText(made.text, gaps=made.gaps)
 
 
-def _asked_again(result: Occurrence, history: History, sent: Mapping[str, Sent]) -> Occurrence | None:
+def _asked_again(result: HistoryResult, history: History, sent: Mapping[str, SentText]) -> HistoryResult | None:
     """Find an earlier result of the same call that was folded, or that was cut just before."""
     is_latest = True
     for earlier in reversed(history.results):
@@ -121,9 +121,11 @@ def _asked_again(result: Occurrence, history: History, sent: Mapping[str, Sent])
     return None
 
 
-def _with_way_back(result: Occurrence, earlier: Occurrence, sent: Mapping[str, Sent], recall: Recall) -> Sent:
+def _with_way_back(
+    result: HistoryResult, earlier: HistoryResult, sent: Mapping[str, SentText], recall: Recall
+) -> SentText:
     """Send a repeated call's result whole. If it may only point at the folded one, add how to fetch that."""
     text, old = result.facts.block.text, earlier.facts.block.text
     if sent[earlier.key].folded and result.facts.kind == "file" and len(text) < min(_STUB_SIZE, len(old) / 4):
-        return Sent(f"{text}\n{marker('the earlier result of this call is folded', short_id(old), recall)}")
+        return SentText(f"{text}\n{marker('the earlier result of this call is folded', short_id(old), recall)}")
     return _ORIGINAL

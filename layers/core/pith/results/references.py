@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from heapq import nlargest
 
 from pith.results.calls import strings
-from pith.results.history import History, Occurrence, Sent
+from pith.results.history import History, HistoryResult, SentText
 from pith.results.lines import instruction_lines, is_failure, is_red, runs
 from pith.results.markers import Gap, counted
 from pith.results.repeats import Passage, Run, find_repeats
@@ -21,19 +21,19 @@ _MAX_SOURCES = 8
 _TAIL = 3
 
 
-def references(result: Occurrence, history: History, sent: Mapping[str, Sent]) -> Iterator[Gap]:
+def references(result: HistoryResult, history: History, sent: Mapping[str, SentText]) -> Iterator[Gap]:
     """Give the gaps that a new result can have, because earlier results show those lines."""
     earlier = history.results[: result.number]
     sources = _sources(result, earlier, sent) if len(result.facts.block.text) >= _MIN_SIZE else []
     stays = _lines_that_stay(result, earlier, history) if sources else []
-    for run in find_repeats(result.facts.passage(Sent()), [passage for _, passage, _ in sources]):
+    for run in find_repeats(result.facts.passage(SentText()), [passage for _, passage, _ in sources]):
         for start, stop in runs([not stay for stay in stays[run.at : run.at + run.length]]):
             part = Run(stop - start, run.at + start, run.source, run.source_at + start)
             if gap := _gap(part, *sources[run.source]):
                 yield gap
 
 
-def is_intact(gap: Gap, sent: Mapping[str, Sent]) -> bool:
+def is_intact(gap: Gap, sent: Mapping[str, SentText]) -> bool:
     """Say whether the context still shows the lines that a gap refers to."""
     if gap.source not in sent:
         return not gap.source
@@ -47,10 +47,10 @@ def cited_lines(gap: Gap) -> tuple[int, int]:
 
 
 def _sources(
-    result: Occurrence, earlier: Sequence[Occurrence], sent: Mapping[str, Sent]
-) -> list[tuple[Occurrence, Passage, str]]:
+    result: HistoryResult, earlier: Sequence[HistoryResult], sent: Mapping[str, SentText]
+) -> list[tuple[HistoryResult, Passage, str]]:
     """Give the results that share the most lines with this one and can be named, each with its lines and its name."""
-    windows = result.facts.passage(Sent()).starts.keys()
+    windows = result.facts.passage(SentText()).starts.keys()
     sharing = []
     for one in earlier:
         facts = one.facts
@@ -62,7 +62,7 @@ def _sources(
     return [(one, passage, name) for one, passage in best if (name := _name(one, earlier))]
 
 
-def _name(source: Occurrence, earlier: Sequence[Occurrence]) -> str:
+def _name(source: HistoryResult, earlier: Sequence[HistoryResult]) -> str:
     """Name a source, unless there are results on both sides of it that a reader might take for it."""
     label = source.facts.use.label
     alike = [one.number for one in earlier if one.facts.use.label.startswith(label[:-1].removesuffix("…"))]
@@ -70,7 +70,7 @@ def _name(source: Occurrence, earlier: Sequence[Occurrence]) -> str:
     return f"the {place} result of {label}" if place and source.facts.call.name else ""
 
 
-def _lines_that_stay(result: Occurrence, earlier: Sequence[Occurrence], history: History) -> list[bool]:
+def _lines_that_stay(result: HistoryResult, earlier: Sequence[HistoryResult], history: History) -> list[bool]:
     """Mark the lines to show even if they are repeats: instructions, failures, and whatever has just changed."""
     facts = result.facts
     lines = facts.lines
@@ -94,7 +94,7 @@ def _lines_that_stay(result: Occurrence, earlier: Sequence[Occurrence], history:
     return stays
 
 
-def _gap(run: Run, source: Occurrence, passage: Passage, name: str) -> Gap | None:
+def _gap(run: Run, source: HistoryResult, passage: Passage, name: str) -> Gap | None:
     """Describe a run by its source's line numbers, or else by a line above it that the source has only once."""
     numbers = source.facts.numbers
     first, last = run.source_at + 1, run.source_at + run.length - 2

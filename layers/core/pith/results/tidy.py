@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from pith.results import layout
-from pith.results.calls import Use, read_call
+from pith.results.calls import CallInfo, read_call
 from pith.results.lines import (
     has_diff,
     instruction_lines,
@@ -59,7 +59,7 @@ def _wrapper(text: str) -> dict[str, Any] | None:
     return None
 
 
-def _shortest(writer: "_Writer", use: Use, repeats: Sequence[Gap], thin_numbers: bool) -> Shortened:
+def _shortest(writer: "_Writer", use: CallInfo, repeats: Sequence[Gap], thin_numbers: bool) -> Shortened:
     text = writer.text
     use = use._replace(kind=result_kind(text, use.kind))
     lines = raw = text.split("\n")
@@ -101,7 +101,7 @@ class _Writer:
             position = gap.end
         return Shortened("\n".join([*shown, *lines[position:]]), tuple(gaps))
 
-    def laid_out(self, use: Use) -> Iterator[Shortened]:
+    def laid_out(self, use: CallInfo) -> Iterator[Shortened]:
         """Give the lossless layouts that fit. All of such a result counts as one gap, so nothing refers to it."""
         layouts = {}
         if use.kind == "search":
@@ -130,7 +130,7 @@ def _what_went(raw: Sequence[str], lines: Sequence[str]) -> str:
     return " and ".join(went) + " removed" if went else ""
 
 
-def _thinned(raw: list[str], use: Use, gaps: Sequence[Gap]) -> list[str]:
+def _thinned(raw: list[str], use: CallInfo, gaps: Sequence[Gap]) -> list[str]:
     numbers = tool_numbers(raw, use)
     for gap in gaps:
         # The lines on each side of a gap keep their numbers.

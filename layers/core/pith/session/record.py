@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from pith.session.database import ProxyDatabase
-from pith.session.result_rows import ResultChange, SentResult, from_blob, read_row, to_blob
+from pith.session.result_rows import ResultChange, ResultRow, from_blob, read_row, to_blob
 
 # A block that no request has carried for this long is given up, so that the ledger stops counting it.
 UNSENT_SECONDS = 24 * 3600
@@ -24,7 +24,7 @@ _AMONG = "IN (SELECT value FROM json_each(?))"
 _RESULT_COLUMNS = "key, owner, rewrite, refers, note, folded_at_age"
 
 
-class SentBlock(NamedTuple):
+class ThinkingRow(NamedTuple):
     """A thinking block. `block_id` is the service's name for it. Without a `rewrite`, the original is sent."""
 
     state: Literal["asked", "ready", "sent"]
@@ -35,7 +35,7 @@ class SentBlock(NamedTuple):
     refused: bool
 
 
-class SentBlockStore:
+class SessionRecord:
     """One upstream's part of the record. A dry run has a part of its own, and cancels no saving."""
 
     def __init__(self, home: Path, upstream: str, *, dry_run: bool = False) -> None:
@@ -47,21 +47,21 @@ class SentBlockStore:
     def close(self) -> None:
         self.database.close()
 
-    def lookup(self, keys: Collection[str]) -> dict[str, SentBlock]:
+    def lookup(self, keys: Collection[str]) -> dict[str, ThinkingRow]:
         rows = self._sql.execute(
             "SELECT key, state, session, block_id, strategy, rewrite, refused FROM blocks "
             f"WHERE upstream = ? AND key {_AMONG}",
             (self._upstream, json.dumps(list(keys))),
         )
         return {
-            key: SentBlock(state, session, block_id, strategy, from_blob(text), refused)
+            key: ThinkingRow(state, session, block_id, strategy, from_blob(text), refused)
             for key, state, session, block_id, strategy, text, refused in rows
         }
 
     def ask(self, key: str, block_id: str, session: str, strategy: str | None) -> None:
         """Note that the service is about to be asked. A block that is known keeps its session and strategy."""
         with self.database.writing():
-            entry = self.lookup([key]).get(key) or SentBlock("asked", session, block_id, strategy, None, False)
+            entry = self.lookup([key]).get(key) or ThinkingRow("asked", session, block_id, strategy, None, False)
             if entry.state == "asked":
                 if entry.block_id != block_id:  # it came back trimmed
                     self._undelivered(entry.session, entry.block_id, SERVICE_SECONDS)
@@ -81,7 +81,7 @@ class SentBlockStore:
 
     def settle(
         self, wanted: Mapping[str, bool], session: str, may_change: Callable[[str], bool] = bool
-    ) -> dict[str, SentBlock]:
+    ) -> dict[str, ThinkingRow]:
         """Fix for good what is sent for these keys: the rewrite where it is wanted and ready, else the original.
 
         The first to settle a block decides, and all are told what stands. `may_change` is asked once the lock is held.
@@ -93,7 +93,7 @@ class SentBlockStore:
             entries = self.lookup(wanted)
             for key in wanted:
                 is_wanted = wanted[key] and may_change(key)
-                entry = entries.get(key) or SentBlock("ready", session, None, None, None, False)
+                entry = entries.get(key) or ThinkingRow("ready", session, None, None, None, False)
                 if entry.state == "asked":
                     self._undelivered(entry.session, entry.block_id, SERVICE_SECONDS)
                 elif entry.state == "sent":
@@ -110,18 +110,18 @@ class SentBlockStore:
             rows = [(self._upstream, key, session) for key in keys]
             self._sql.executemany("INSERT OR IGNORE INTO borrowers VALUES (?, ?, ?)", rows)
 
-    def results(self, session: str, keys: Collection[str]) -> dict[str, SentResult]:
+    def results(self, session: str, keys: Collection[str]) -> dict[str, ResultRow]:
         query = f"SELECT {_RESULT_COLUMNS} FROM results WHERE session = ? AND upstream = ? AND key {_AMONG}"
         return _results(self._sql.execute(query, (session, self._upstream, json.dumps(list(keys)))))
 
-    def results_elsewhere(self, keys: Collection[str]) -> dict[str, SentResult]:
+    def results_elsewhere(self, keys: Collection[str]) -> dict[str, ResultRow]:
         """Find what any session was last sent for these results. A forked history starts from that."""
         query = f"SELECT {_RESULT_COLUMNS} FROM results WHERE upstream = ? AND key {_AMONG} ORDER BY t"
         return _results(self._sql.execute(query, (self._upstream, json.dumps(list(keys)))))
 
     def settle_results(
         self, session: str, changes: Mapping[str, ResultChange], may_change: Callable[[str], bool] = bool
-    ) -> dict[str, SentResult]:
+    ) -> dict[str, ResultRow]:
         """Record the changes that no other request has got ahead of, and return what stands for their keys."""
         # A row that only says "the original" may be lost in a power cut, since a missing row says the same.
         with self.database.writing(durable=any(one.after.is_cut for one in changes.values())):
@@ -210,7 +210,7 @@ class SentBlockStore:
         with self.database.writing():
             self._sql.executemany("DELETE FROM reports WHERE event = ?", [(event,) for event in events])
 
-    def _put(self, key: str, entry: SentBlock) -> None:
+    def _put(self, key: str, entry: ThinkingRow) -> None:
         row = (self._upstream, key, *entry[:4], to_blob(entry.rewrite), entry.refused, time.time())
         self._sql.execute("REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
@@ -223,5 +223,5 @@ class SentBlockStore:
         self._sql.execute("REPLACE INTO reports VALUES (?, ?, ?)", row)
 
 
-def _results(rows: sqlite3.Cursor) -> dict[str, SentResult]:
+def _results(rows: sqlite3.Cursor) -> dict[str, ResultRow]:
     return {key: read_row(*columns) for key, *columns in rows}

@@ -16,7 +16,7 @@ _PEAK_HOUR = 2
 
 
 @dataclass(frozen=True)
-class ReplayTerms:
+class ReplayOptions:
     """What the user chose. A field that is None is taken from each step's model."""
 
     model: str | None = None

@@ -12,7 +12,7 @@ T = TypeVar("T")
 _UNSETTLED = 6
 
 
-class Running(Generic[T]):
+class PrefixCache(Generic[T]):
     """Applies `extend(value, messages, index of the first)` along a history. That must leave `value` as it was.
 
     A message stands for all that came before it, as it does in the histories that RequestReader gives. A value is kept
