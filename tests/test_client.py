@@ -98,16 +98,12 @@ def test_the_local_token_goes_to_loopback_alone(home):
     assert "authorization" not in Client("https://pith.test", transport=transport).settings()
 
 
-def test_a_tool_result_is_folded_and_recalled():
-    text = "".join(f"row {number} of the table\n" for number in range(1, 401))
+def test_a_tool_result_is_tidied_and_recalled():
+    text = "".join(f"\x1b[32mrow {number} of the table\x1b[0m\n" for number in range(1, 401))
     with Client() as client:
-        reply = client.rewrite(
-            text, kind="tool_result", tool="bash", strategy="fold", recall="tool", fold=True, keep=[(7, 7)]
-        )
-        assert (reply.status, "row 7 of" in reply.text, "row 200 of" in reply.text) == ("replaced", True, False)
-        assert (
-            client.recall(reply.block_id[:12], lines="200-201").text == "row 200 of the table\nrow 201 of the table\n"
-        )
+        reply = client.rewrite(text, kind="tool_result", tool="bash", strategy="tidy", recall="tool")
+        assert (reply.status, "row 7 of" in reply.text, "\x1b" in reply.text) == ("replaced", True, False)
+        assert client.recall(reply.block_id[:12], lines="200-201").text == "".join(text.splitlines(True)[199:201])
         with pytest.raises(PithError) as raised:
             client.recall("not an id")
         assert raised.value.code == "invalid-request"
@@ -140,3 +136,10 @@ def test_a_token_file_as_windows_saves_it(home, encoding):
     (home / "token").write_bytes("local\r\n".encode(encoding))
     transport = httpx.MockTransport(lambda request: httpx.Response(200, json=dict(request.headers)))
     assert Client("http://127.0.0.1:1", transport=transport).settings()["authorization"] == "Bearer local"
+
+
+def test_a_service_that_lacks_a_route_is_named_as_outdated():
+    older = httpx.MockTransport(lambda _: httpx.Response(404, json={"error": {"code": "no-such-route", "message": ""}}))
+    with Client("https://pith.example", "token", transport=older) as client, pytest.raises(PithError) as raised:
+        client.settings()
+    assert (raised.value.code, "upgrade" in raised.value.message) == ("outdated-service", True)

@@ -11,6 +11,7 @@ import mcp
 
 from pith.client import Client
 from pith.mcp import TOOLS, build_server
+from pith.results.markers import short_id
 from tests.support.life import day, event, reactions, read_file, write_day
 
 LOG = "".join(f"compiled module {number} of 300\n" for number in range(1, 301))
@@ -30,9 +31,13 @@ def call(server, *calls):
 
 def shortened_log(log=LOG, session="s"):
     with Client() as client:
-        reply = client.rewrite(log, session_id=session, kind="tool_result", recall="tool", strategy="tidy", sent="cut")
-    assert reply.text == "cut"
-    return reply.block_id[:12]
+        reply = client.request(
+            "POST",
+            "/v1/archive",
+            body={"sessionId": session, "results": [{"original": log, "sent": "cut"}]},
+        )
+    assert reply["stored"]
+    return short_id(log)
 
 
 def test_the_command_serves_an_original_over_standard_streams():

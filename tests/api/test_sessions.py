@@ -177,7 +177,7 @@ def test_the_command_shows_each_sessions_agent_folder_and_date(api, pith):
 
 def test_a_sessions_originals_are_filtered_by_kind(api, draft):
     thinking = api.rewrite(draft)["blockId"]
-    result = api.rewrite("ok\n" * 500, kind="tool_result", strategy="tidy", recall="tool", sent="ok")["blockId"]
+    result = api.archive("ok\n" * 500, "ok")["blockId"]
     for kind, block in (("thinking", thinking), ("tool_result", result)):
         assert [one["blockId"] for one in api.ok("GET", "/v1/sessions/s1/originals", kind=kind)["items"]] == [block]
     assert api.call("GET", "/v1/sessions/s1/originals", kind="other").status == 400

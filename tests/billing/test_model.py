@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from pith.billing.facts import CacheState, TokenRow, measure
+from pith.billing.facts import CacheState, Prefix, TokenRow, measure
 from pith.billing.model import compare, estimate_usage
 from pith.schema.providers import cache_rules
 from pith.schema.usage import ProviderUsage, TokenFacts
@@ -40,15 +40,15 @@ def session(seed, name="main"):
 
 def both_ways(requests, rules, scale=1, dry_run=False, evict_at=()):
     """Yield the estimate, the facts, and what the provider reported for the shortened and unshortened request."""
-    providers, state = (Provider(rules, scale), Provider(rules, scale)), None
+    providers, state = (Provider(rules, scale), Provider(rules, scale)), CacheState()
     for step, (rows, answer) in enumerate(requests):
         for provider in providers if step in evict_at else ():
             provider.seen.clear()
         shortened = providers[0].answer([(row.key, row.sent) for row in rows], answer)
         unshortened = providers[1].answer([(row.key, row.unshortened) for row in rows], answer)
         usage = unshortened if dry_run else shortened
-        facts, state = measure(rows, state, rules=rules, now=1000 + step, usage=usage)
-        state = CacheState.model_validate(state.wire())
+        facts = measure(Prefix().extended(rows), state, usage=usage)
+        state = CacheState.model_validate_json(state.model_dump_json())
         yield compare(usage, facts, rules, dry_run=dry_run), facts, shortened, unshortened
 
 
@@ -83,10 +83,12 @@ def test_a_fold_loses_no_cache_where_there_is_none():
 
 def test_a_fold_after_the_cache_expired_loses_nothing():
     rows = [TokenRow("result", 900, 900), TokenRow("answer", 50, 50, is_answer=True)]
-    _, state = measure(rows, None, rules=ANTHROPIC, now=1000, usage=ProviderUsage(input=950, written=950))
+    state = CacheState()
+    measure(Prefix().extended(rows), state, usage=ProviderUsage(input=950, written=950))
     rows[0], usage = rows[0]._replace(sent=30), ProviderUsage(input=80, written=80)
     for now, cached in ((1200, 950), (1400, 0)):
-        facts, _ = measure(rows, state, rules=ANTHROPIC, now=now, usage=usage)
+        expired = ANTHROPIC.has_expired(1000, now)
+        facts = measure(Prefix().extended(rows), state.model_copy(deep=True), expired=expired, usage=usage)
         expected = ProviderUsage(input=950, cached=cached, written=950 - cached)
         assert compare(usage, facts, ANTHROPIC).unshortened == expected
 
@@ -95,10 +97,10 @@ def test_a_recall_is_charged_to_pith():
     history = [TokenRow("prompt", 1000, 1000), TokenRow("call", 50, 50, True), TokenRow("log", 100, 2000)]
     recall = [TokenRow("recall", 30, 30, True, True), TokenRow("page", 700, 700, False, True)]
     after = [TokenRow("edit", 200, 200, True), TokenRow("done", 10, 10)]
-    provider, state, totals = Provider(ANTHROPIC), None, []
+    provider, state, totals = Provider(ANTHROPIC), CacheState(), []
     for rows, output in ((history, 30), (history + recall, 200), (history + recall + after, 5)):
         usage = provider.answer([(row.key, row.sent) for row in rows], ("", output))
-        facts, state = measure(rows, state, rules=ANTHROPIC, now=1, usage=usage, recall_answer=output == 30)
+        facts = measure(Prefix().extended(rows), state, usage=usage).model_copy(update={"recall_answer": output == 30})
         totals.append(compare(usage, facts, ANTHROPIC).unshortened)
     # Without Pith there are two requests: the history, answered by the edit, and then the edit's result.
     assert [(one.input, one.cached, one.output) for one in totals] == [(3050, 0, 0), (0, 0, 200), (3260, 3050, 5)]

@@ -29,7 +29,7 @@ def test_export_writes_a_private_file_and_overwrites_none(api, pith, draft, tmp_
 
 def test_export_and_original_tell_tool_results_from_thinking(api, pith, draft):
     api.rewrite(draft)
-    api.rewrite("ok\n" * 500, kind="tool_result", tool="bash", strategy="tidy", recall="tool", sent="ok")
+    api.archive("ok\n" * 500, "ok", tool="bash")
     api.rewrite("Nothing to cut.\n", kind="tool_result", tool="bash", strategy="tidy", recall="tool")
     result = pith("export", "s1")
     bundle = json.loads(result.out)

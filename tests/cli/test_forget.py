@@ -40,7 +40,7 @@ def archived(api):
 def record_rewrite(home, session):
     with closing(sent_blocks.SessionRecord(home, "upstream")) as record:
         record.ask(f"key-{session}", "block", session, None)
-        record.answer(f"key-{session}", "block", f"the rewrite of {session}", failed=False)
+        record.answer(f"key-{session}", "block", f"the rewrite of {session}")
 
 
 def test_forget_deletes_only_when_told_to(either_store, api, pith, draft):
@@ -189,16 +189,16 @@ def test_an_unclear_request_deletes_nothing(api, rewrite_ago, body):
 @pytest.fixture
 def old_secrets(api, home, draft, monkeypatch):
     """Stores what an earlier release would have: two originals with a secret, one without, and a dry run's rewrite."""
-    note = {"kind": "tool_result", "strategy": "fold", "recall": "tool", "sent": "[pith: read(.env) was folded]"}
     with monkeypatch.context() as patch:
         patch.setattr("pith.service.rewriting.holds_secret", lambda *_: False)
+        patch.setattr("pith.service.archiving.holds_secret", lambda *_: False)
         block = api.rewrite(f"{TOKEN} is wrong. {draft}")["blockId"]
-        api.rewrite("COLOUR=blue", **note)
+        api.archive("COLOUR=blue", "[pith: read(.env) was folded]")
         api.rewrite(draft)
     with closing(sent_blocks.SessionRecord(home, "upstream")) as record:
         for key, block_id, text in (("a", block, "short"), ("b", "dry", TOKEN), ("c", "other", "harmless")):
             record.ask(key, block_id, "s1", None)
-            record.answer(key, block_id, text, failed=False)
+            record.answer(key, block_id, text)
 
 
 @pytest.mark.parametrize("seconds", [15, 0])

@@ -1,4 +1,4 @@
-"""Writes the stores of release 0.1.0 (commit de4a68a), with that release's own answers and public surface.
+"""Writes the stores of release 0.1.0 (commit de4a68a), with that release's own answers.
 
 The result is checked in, and is never made again by later code. From the top of the repository:
 
@@ -20,12 +20,11 @@ from pathlib import Path
 from pith.shipped_files import sample_draft
 
 # These are the release's modules. Today's package has them in other places.
-from pith import Client, environment
+from pith import Client
 from pith.ledger import events
 from pith.ledger.compaction import compact
 from pith.store.local import FileStore
 from tests.compatibility.provider import Provider, proxied
-from tests.compatibility.surface import describe
 from tests.support.drafts import CHINESE, INVENTED, NODES
 
 THINKING = sample_draft().strip()
@@ -178,8 +177,6 @@ def main(target, scratch):
 
     target.mkdir()
     events.datetime = Past
-    os.environ["PITH_HOME"] = str(scratch / "empty")
-    (target / "surface.txt").write_text("\n".join(describe(environment, events)) + "\n", encoding="utf-8")
 
     os.environ["PITH_HOME"] = str(home := scratch / "home")
     with Client() as client:

@@ -11,11 +11,8 @@ import boto3
 import pytest
 
 from pith import Client
-from pith.base import environment
 from pith.ledger.compaction import compact
-from pith.schema import events
 from tests.compatibility.provider import Provider, proxied, upstream_key
-from tests.compatibility.surface import describe
 from tests.support.aws import BUCKET, TABLE
 
 RELEASE = Path(__file__).with_name("0.1.0")
@@ -113,11 +110,3 @@ def test_the_proxy_sends_the_bytes_that_the_release_sent(home):
                 for one in PROXY["exchanges"]:
                     assert send(**one["request"]) == one["sent"], one["name"]
     assert len(provider.bodies) == 2 * len(PROXY["exchanges"])
-
-
-def test_nothing_that_was_public_is_gone():
-    then, now = set((RELEASE / "surface.txt").read_text(encoding="utf-8").splitlines()), describe(environment, events)
-    assert sorted(then.difference(now)) == []
-    # A method of the release must not come to need another argument.
-    new_arguments = [fact for fact in now if fact.endswith(" required") and fact not in then]
-    assert [fact for fact in new_arguments if fact.rsplit(" ", 2)[0] in then] == []

@@ -72,8 +72,8 @@ def test_a_slow_service_costs_one_wait_and_its_unused_rewrite_saves_nothing(rig,
         mended.set()
         shown = harness.command("/iot")
         assert (shown["kind"], "within 2000 ms" in shown["text"]) == ("success", True)
-        eventually(lambda: rig.totals()["undelivered"] == 1)
-        assert rig.totals()["charsSaved"] == 0
+        eventually(lambda: rig.events("block-replaced"))
+        assert not rig.tokens_saved()
         harness.run("Again")
     # What was sent once is sent again, though the rewrite has come since.
     assert llm.steps[-1].thinking == [thought(0), thought(1), thought(2)]
@@ -132,10 +132,10 @@ def test_esc_ends_the_wait_keeps_the_original_and_is_recorded(rig, llm, relay, v
         assert event["reason"] == "aborted"
         # The service gets the request only now, and makes a rewrite that nobody will use.
         answer.set()
-        eventually(lambda: rig.totals()["undelivered"] == 1)
+        eventually(lambda: rig.events("block-replaced"))
         harness.run("Go on")
     assert llm.steps[1].thinking == [thought()]
-    assert rig.totals()["charsSaved"] == 0
+    assert not rig.tokens_saved()
     assert told(harness) == []
 
 
@@ -144,8 +144,8 @@ def test_a_reply_that_breaks_off_takes_its_rewrite_back(rig, llm):
     llm.script(broken)
     with rig.harness() as harness:
         harness.run("Hello")
-        eventually(lambda: rig.totals()["undelivered"] == 1)
-    assert rig.totals()["charsSaved"] == 0
+        eventually(lambda: rig.events("block-replaced"))
+    assert not rig.tokens_saved()
 
 
 def test_esc_ends_the_wait_for_a_snapshot(rig, llm, relay):
@@ -185,5 +185,5 @@ def test_reports_that_an_outage_holds_up_are_sent_after_a_restart(rig, llm, rela
     relay.before = None
     with rig.harness() as harness:
         harness.run("Hello", "another")
-        eventually(lambda: rig.totals()["undelivered"] == 1)
+        eventually(lambda: rig.events("block-replaced"))
         eventually(lambda: "s1" in {event["sessionId"] for event in rig.events("request")})

@@ -98,9 +98,9 @@ def test_a_result_goes_on_unchanged_when_the_service_refuses_it_or_is_late(rig, 
         assert harness.run("Hello").finish_reason == "completed"
         answer.set()
         harness.command("/iot")
-        eventually(lambda: rig.totals()["undelivered"] == 1)
+        eventually(lambda: rig.events("block-replaced"))
     assert results(llm) == [passing_tests(0), passing_tests(1)]
-    assert rig.totals()["charsSaved"] == 0
+    assert not rig.tokens_saved()
 
 
 def test_an_older_service_still_shortens_thinking_and_gets_no_tool_result(rig, llm, relay):

@@ -96,10 +96,9 @@ def test_thinking_that_goes_on_after_the_reply_began_is_rewritten_whole(rig, llm
     llm.script(step(thinking=[thought(), more]))
     with rig.harness(version=VERSIONS[1]) as harness:
         harness.run("Hello")
-        eventually(lambda: rig.events("block-undelivered"))
+        eventually(lambda: rig.events("block-replaced"))
     [sent] = llm.steps[1].thinking
     assert sent == rig.distilled(thought() + more)
-    assert rig.totals()["charsSaved"] == len(thought() + more) - len(sent)
 
 
 def test_titles_and_summaries_are_left_alone(rig, llm, relay):

@@ -50,11 +50,11 @@ def test_a_real_signature_behind_deepseeks_adapter_is_respected(rig, llm, relay)
     llm.script(step(0, signature=SEALED), step(1, signature=SEALED))
     with rig.harness() as harness:
         harness.run("Hello")
-        eventually(lambda: rig.events("block-undelivered"))
+        eventually(lambda: rig.events("block-replaced"))
     assert llm.steps[2].thinking == [thought(0), thought(1)]
     # Only the first reply could show it.
     assert len(relay.to("/rewrite")) == 1
-    assert rig.totals()["charsSaved"] == 0
+    assert not rig.tokens_saved()
 
 
 @pytest.mark.parametrize("route", [*VERSIONS, NPM, "pi-ai"])
@@ -64,7 +64,7 @@ def test_a_provider_that_refuses_rewrites_gets_the_originals_from_then_on(rig, l
         harness.run("Hello")
         assert harness.chunks()[-1]["reason"] == {"kind": "stop"}
         assert "stays on them" in harness.command("/iot")["text"]
-        eventually(lambda: rig.events("rewrites-refused") and rig.events("block-undelivered"))
+        eventually(lambda: rig.events("rewrites-refused"))
     refused, retried, later = llm.steps[1:]
     rewrite = rig.distilled(thought(0))
     assert refused.thinking == [rewrite]
@@ -72,7 +72,7 @@ def test_a_provider_that_refuses_rewrites_gets_the_originals_from_then_on(rig, l
     assert later.thinking == [thought(0), thought(1)]
     assert harness.stderr.count("stays on them") == 1
     assert len(relay.to("/rewrite")) == 1
-    assert rig.totals()["charsSaved"] == 0
+    assert not rig.tokens_saved()
 
 
 def test_the_way_back_needs_no_service_and_outlasts_a_restart(rig, llm, relay):

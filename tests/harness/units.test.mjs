@@ -6,22 +6,20 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
 import { findService } from "../../plugins/dsh/lib/address.js";
-import { overwriteIfUnchanged } from "../../plugins/dsh/lib/files.js";
 import { agentPresetOf } from "../../plugins/dsh/lib/host.js";
 import { Outage } from "../../plugins/dsh/lib/http.js";
-import { parseDay } from "../../plugins/dsh/lib/life-day.js";
-import { withMissing, withNewer } from "../../plugins/dsh/lib/life-reactions.js";
-import { microsecondsOf } from "../../plugins/dsh/lib/life-times.js";
 import { digest } from "../../plugins/dsh/lib/ids.js";
 import { Model } from "../../plugins/dsh/lib/model.js";
 import { Notices, printable, say } from "../../plugins/dsh/lib/notices.js";
-import { Results } from "../../plugins/dsh/lib/results.js";
+import { judge } from "../../plugins/dsh/lib/originals.js";
+import { identityOf, Results } from "../../plugins/dsh/lib/results.js";
 import { Secrets } from "../../plugins/dsh/lib/secrets.js";
 import { Service } from "../../plugins/dsh/lib/service.js";
 import { isSigned, Routes } from "../../plugins/dsh/lib/signatures.js";
-import { tokenFacts } from "../../plugins/dsh/lib/usage.js";
 
 const piAi = (api, ...blocks) => ({ response: { kind: "pi-ai", api, model: "m" }, blocks });
+
+const CASES = JSON.parse(readFileSync(new URL("cases.json", import.meta.url), "utf8"));
 
 test("signed thinking is known in each of its forms", () => {
   const signed = [
@@ -97,35 +95,6 @@ test("many faults are each told once, and the latest are shown", (t) => {
   assert.deepEqual([notices.latest.length, notices.latest.at(-1)], [20, "down"]);
 });
 
-test("a day is read as Windows saves it", () => {
-  const day = { events: [{ id: "雨" }] };
-  const text = JSON.stringify(day, null, 2).replaceAll("\n", "\r\n");
-  const wide = [text, `\uFEFF${text}`].map((one) => Buffer.from(one, "utf16le"));
-  for (const bytes of [Buffer.from(`\uFEFF${text}`), ...wide, ...wide.map((one) => Buffer.from(one).swap16())]) {
-    assert.deepEqual(parseDay(bytes), day);
-  }
-  for (const text of ["", "[]", "null"]) assert.throws(() => parseDay(Buffer.from(text)), /JSON/);
-});
-
-test("reactions go to the same use of an id, and another machine's upload loses no event", () => {
-  const own = { events: [null, { id: 7 }, { id: " 7" }, { id: "mine" }] };
-  const theirs = { events: [{ id: "7" }, { id: "7", react: { feeling: "calm" } }, { id: "theirs" }] };
-  const merged = withNewer(own, theirs);
-  assert.deepEqual(merged.events, [null, { id: 7 }, { id: " 7", react: { feeling: "calm" } }, { id: "mine" }]);
-  assert.equal(withNewer(merged, theirs), merged);
-  assert.deepEqual(withMissing(theirs, merged).events, [...theirs.events, { id: "mine" }]);
-});
-
-test("a file is overwritten only if it is as it was read, and is cut to its new length", (t) => {
-  const folder = mkdtempSync(join(tmpdir(), "pith-"));
-  t.after(() => rmSync(folder, { recursive: true }));
-  const path = join(folder, "events.json");
-  const [long, short] = ['{"events": [1, 2, 3]}', "{}"].map((text) => Buffer.from(text));
-  writeFileSync(path, long);
-  assert.deepEqual([overwriteIfUnchanged(path, short, short), readFileSync(path)], [false, long]);
-  assert.deepEqual([overwriteIfUnchanged(path, long, short), readFileSync(path)], [true, short]);
-});
-
 test("the model's answer is used only after an ending that is known", async () => {
   const attempt = (...ending) => {
     const llm = { stream: () => [{ type: "text-delta", text: "The gate" }, ...ending] };
@@ -148,15 +117,15 @@ test("escape codes never reach the terminal", (t) => {
   assert.equal(write.mock.calls[0].arguments[0], "pith: a\\x1b]0;title\\x07\\x9b2J\\x0d\tb\n雨\n");
 });
 
-test("reactions merge as they do in Python", () => {
-  const { merges, times } = JSON.parse(readFileSync(new URL("../life/merge_cases.json", import.meta.url), "utf8"));
-  for (const { name, timezone, file, service, inFile, inService } of merges) {
-    const day = (react) => ({ timezone, events: [{ id: "e", react }] });
-    assert.deepEqual(withNewer(day(file), day(service), { onTie: true }), day(inFile), name);
-    assert.deepEqual(withMissing(day(service), day(file)), day(inService), name);
+test("signatures, refusals and repeated calls are judged as in Python", () => {
+  for (const [signature, isReal] of CASES.deepSeekSignatures) {
+    assert.equal(isSigned({ response: { kind: "deepseek-messages" }, blocks: [{ signature }] }), isReal, signature);
   }
-  for (const [text, zone, expected] of times) {
-    assert.equal(microsecondsOf(text, zone), expected ? Date.parse(expected) * 1000 : undefined, text);
+  for (const [message, model, verdict] of CASES.errorsOfStatus400) {
+    assert.equal(judge({ code: "INVALID_REQUEST", message }, model), verdict, message);
+  }
+  for (const [one, other, isSame] of CASES.argumentsOfTheSameCall) {
+    assert.equal(identityOf({ name: "bash", arguments: one }) === identityOf({ name: "bash", arguments: other }), isSame);
   }
 });
 
@@ -165,8 +134,6 @@ test("long runs in outside text take linear time", () => {
   const url = `https://pith.example${"/".repeat(500_000)}x`;
   assert.equal(findService({ url: `${url}//`, token: "t" }).base, url);
   assert.equal(printable("\x1b".repeat(200_000)).length, 800_000);
-  const day = { events: Array.from({ length: 50_000 }, () => ({ id: "same" })) };
-  assert.equal(withMissing(day, day), day);
   // Quadratic work on these takes minutes.
   assert.ok(performance.now() - started < 30_000);
 });
@@ -176,24 +143,6 @@ test("on harness 0.1.0 the agent preset is the last one chosen", () => {
   const chosen = (agentPreset) => ({ type: "agent-preset/selected", data: { agentPreset } });
   const presetOf = (...events) => agentPresetOf(ctx, { header: { agentPreset: "standard" }, events });
   assert.deepEqual([presetOf(), presetOf(chosen("code"), chosen("minimal"))], ["standard", "minimal"]);
-});
-
-test("a request that only follows a recall is charged to Pith", () => {
-  const row = (sent, unshortened, more) => ({ sent: 4 * sent, unshortened: 4 * unshortened, ...more });
-  const history = [row(1000, 1000), row(30, 100, { isAnswer: true }), row(50, 500)];
-  const recall = [row(10, 10, { isAnswer: true, isRecall: true }), row(400, 400, { isRecall: true })];
-  assert.deepEqual(tokenFacts([...history, ...recall]), {
-    sent: 1490,
-    thinkingRemoved: 70,
-    resultsRemoved: 450,
-    recalled: 410,
-    shared: 1080,
-    sharedUnshortened: 1600,
-    answer: 10,
-    answerUnshortened: 0,
-    recallRequest: true,
-  });
-  assert.equal(tokenFacts(history).recallRequest, false);
 });
 
 /** Results with a service that replaces every text by "cut". `run` takes one step, with one tool call. */
@@ -254,11 +203,11 @@ test("a result is left alone where it is not for the model, or the agent could n
   assert.equal((await run()).content[0].text, "cut");
 });
 
-test("a call that is repeated comes whole for three steps", async (t) => {
+test("a call that is repeated comes whole for as many steps as in Python", async (t) => {
   const run = await tidying(t);
   const cut = [];
-  for (let step = 0; step < 5; step++) cut.push("content" in (await run({ arguments: { command: "ls" } })));
-  assert.deepEqual(cut, [true, false, false, false, true]);
+  for (let step = 0; step < CASES.repeatSteps + 2; step++) cut.push("content" in (await run({ arguments: { command: "ls" } })));
+  assert.deepEqual(cut, [true, ...Array(CASES.repeatSteps).fill(false), true]);
 });
 
 test("a fork asks once for its own copy of the originals that its markers name", () => {

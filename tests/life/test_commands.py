@@ -3,19 +3,11 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
-import tarfile
-from io import BytesIO
-from pathlib import Path
 
 import pytest
 
-from pith import Client
 from pith.life.folder import files as life_folder
 from tests.support.life import Life, day, event, read_file, world, write_day
-
-RELEASE = "de4a68a"
 
 
 @pytest.fixture(autouse=True)
@@ -132,27 +124,3 @@ def test_remove_ends_what_a_sync_would_bring_back(pith, run, tmp_path, home):
     assert os.listdir(root / ".life") == ["260313"]
     assert len(list(home.glob("life-removed/*/*.json"))) == 6
     assert "pith life init" in pith("life", "advance", root).err
-
-
-def test_the_released_clients_sync_removes_neither_the_world_nor_a_made_day(served, run, tmp_path):
-    command = ["git", "archive", RELEASE, "layers/core", "presets"]
-    archive = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True)
-    if archive.returncode:
-        pytest.skip("this checkout lacks the release's commit")
-    with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
-        files.extractall(tmp_path / "release", filter="data")
-    root = write_world(tmp_path / "a")
-    write_day(root, "260312", day(event("kept")))
-    write_day(root, "260313", day(event("deleted")))
-    run("advance", root, "--date", "2026-03-14")
-    route = f"/v1/life/{run('sync', root, '--json')['workspace']}"
-    with Client(served.url, served.token) as client:
-        client.request("POST", f"{route}/advance", body={"date": "2026-03-15"})
-        (root / ".life/world.json").unlink()
-        for name in ("260313", "260314"):
-            shutil.rmtree(root / ".life" / name)
-        script = "import pith.cli.life_sync, pith.cli.main; pith.cli.main.main()"  # only the release has that module
-        variables = os.environ | {"PYTHONPATH": str(tmp_path / "release/layers/core"), "PITH_URL": served.url}
-        subprocess.run([sys.executable, "-c", script, "life", "sync", root, "--prune"], env=variables, check=True)
-        left = client.request("GET", f"{route}/days", query={"all": "true"})
-    assert ([one["day"] for one in left["items"]], "world" in left) == (["260312", "260314", "260315"], True)

@@ -18,6 +18,7 @@ from pith.proxy.server import on_a_thread
 from pith.session.options import ProxyOptions
 from tests.proxy.provider import CHAT, RESPONSES, Answer, answer_with, encode, user
 
+SHORTENING = ("/v1/rewrite", "/v1/archive")
 _NO_TLS = httpx.create_ssl_context(verify=False)
 
 
@@ -64,7 +65,7 @@ class SteeredService(Client):
         self.before = lambda path: None
 
     def request(self, method, path, **options):
-        if path == "/v1/rewrite":
+        if path in SHORTENING:
             self.asked.append(options["body"])
         self.before(path)
         return super().request(method, path, **options)
@@ -72,7 +73,7 @@ class SteeredService(Client):
     def hold(self):
         """Rewrites wait until the event is set."""
         release = threading.Event()
-        self.before = lambda path: path != "/v1/rewrite" or release.wait(30)
+        self.before = lambda path: path not in SHORTENING or release.wait(30)
         return release
 
     def events(self, name):

@@ -6,7 +6,6 @@ from contextlib import closing
 
 import pytest
 
-from pith.base.errors import PithError
 from pith.base.ids import block_id
 from pith.base.shipped_files import sample_thinking
 from pith.session.database import FILE
@@ -21,53 +20,20 @@ from tests.proxy.provider import (
     thinking,
     tools_in,
 )
-from tests.proxy.rig import eventually, source_file
+from tests.proxy.rig import eventually, long_log, source_file
 from tests.proxy.steps import EVERY_FORMAT, LOG, READS, TEST_RUN, WINDOW, moves, recalled, run, send, sign
 
 
 def test_a_result_that_could_not_be_folded_keeps_the_result_that_it_refers_to(rig):
     copy = ("read", {"path": "copy.py"}, READS[0][2] + "\n" + source_file(99))
-    answer = rig.service.request
-
-    def refuse_the_copy(method, path, **options):
-        if path == "/v1/rewrite" and options["body"]["text"] == copy[2]:
-            raise PithError("bad-request", "refused", 400)
-        return answer(method, path, **options)
-
     rig.start(results="fold", window=WINDOW)
     send(rig, READS[:1])
     first = send(rig, [READS[0], copy])
-    rig.service.request = refuse_the_copy
+    rig.service.update_settings({"secretPatterns": ["def part_99"]})
     later = send(rig, [READS[0], copy, *READS[1:]])
     assert "same as those" in first[1]
     assert later[:2] == first
     assert any("lines folded" in text for text in later)
-
-
-def test_a_late_fold_is_not_asked_for_again_while_its_calls_are_under_way(rig):
-    rig.start(results="fold", window=WINDOW, wait=0.5)
-    release, options = rig.service.hold(), {"headers": {"x-pith-results": "fold"}}
-    whole = send(rig, READS, **options)
-    eventually(lambda: rig.service.asked)
-    assert send(rig, READS, **options) == whole == [text for *_, text in READS]
-    release.set()
-    eventually(lambda: send(rig, READS, **options) != whole)
-    asked = [body["text"] for body in rig.service.asked]
-    assert len(asked) == len(set(asked))
-
-
-def test_a_fold_that_the_service_throttles_goes_on_from_the_notes_that_it_got(rig):
-    def throttle(path):
-        if path == "/v1/rewrite" and next(allowed, None) is None:
-            raise PithError("http-429", "Too Many Requests", 429)
-
-    rig.start(results="fold", window=WINDOW)
-    rig.service.before = throttle
-    sizes = []
-    for _ in range(5):
-        allowed = iter(range(8))
-        sizes.append(sum(map(len, send(rig, READS))))
-    assert sizes[0] == sum(len(text) for *_, text in READS) > 1.5 * sizes[-1]
 
 
 @EVERY_FORMAT
@@ -185,3 +151,26 @@ def test_counting_tokens_sees_what_will_be_sent_and_folds_nothing(rig):
     assert counted[:-1] == history[:-1]
     rig.post(history, MESSAGES, **fields)
     assert rig.sent[-1] == counted[-1] != history[-1]
+
+
+def test_a_fold_is_one_call_and_is_sent_only_once_that_has_succeeded(rig):
+    rig.start(results="fold", window=WINDOW, wait=0.5)
+    release = rig.service.hold()
+    whole = send(rig, READS)
+    assert whole == [text for *_, text in READS]
+    [call] = eventually(lambda: rig.service.asked)
+    assert len(call["results"]) > 8
+    release.set()
+    eventually(lambda: rig.service.events("block-replaced"))
+    eventually(lambda: send(rig, READS) != whole)
+    assert len(rig.service.events("block-replaced")) == len(call["results"])
+
+
+def test_a_setting_that_changes_in_mid_turn_holds_for_the_next_result(rig):
+    runs = [("bash", {"command": f"pytest part{number}"}, long_log(number)) for number in range(2)]
+    rig.start(results="tidy")
+    first = send(rig, runs[:1])
+    rig.service.update_settings({"enabled": False})
+    assert send(rig, runs) == [*first, runs[1][2]]
+    assert first != [runs[0][2]]
+    assert len(rig.service.events("block-replaced")) == 1

@@ -2,13 +2,11 @@
 
 import pytest
 
-from pith.base.errors import PithError
 from tests.proxy.provider import (
     CHAT,
     DONE,
     MESSAGES,
     RESPONSES,
-    SIGNATURE,
     Answer,
     assistant,
     chat_stream,
@@ -17,11 +15,10 @@ from tests.proxy.provider import (
     history_in,
     refusal,
     streamed,
-    thinking,
     tools_in,
     user,
 )
-from tests.proxy.rig import eventually, long_log, source_file
+from tests.proxy.rig import long_log, source_file
 
 CHAT_USAGE = {"prompt_tokens": 100, "completion_tokens": 7}
 DETAILS = {"cached_tokens": 60, "cache_write_tokens": 30}
@@ -212,19 +209,6 @@ def test_a_session_is_listed_with_its_agent_folder_and_name(rig):
     rig.stop()
     [listed] = rig.service.items("/v1/sessions")
     assert (listed["agent"], listed["folder"], listed["name"]) == ("pi", "/src/app", "团队/fix login")
-
-
-def test_a_service_that_refuses_one_kind_of_report_still_gets_the_others(rig, text):
-    request = rig.service.request
-
-    def older(method, path, **options):
-        if path == "/v1/events" and any(one["code"] == "request" for one in options["body"]["events"]):
-            raise PithError("invalid-request", "unknown code", 400)
-        return request(method, path, **options)
-
-    rig.service.request = older
-    rig.receive(assistant(content=[thinking(text, SIGNATURE)]), MESSAGES)
-    assert eventually(lambda: rig.service.events("block-skipped"))
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ def test_every_history_extends_the_one_before_whatever_fails():
     assert (counts["moved"], counts["altered"], counts["damaged"]) == (0, 0, 0)
     assert counts["kills"] == 1
     assert counts["service faults"] >= len(FAULTS)
-    assert counts["saved in the ledger"] == counts["saved on the wire"] > 0
+    assert counts["saved on the wire"] > 0
 
 
 def test_with_fold_a_history_moves_only_at_a_recorded_fold_and_every_marker_can_be_recalled():

@@ -1,8 +1,5 @@
 """Tool results through a running proxy. The rules themselves are tested in tests/results."""
 
-import sqlite3
-from contextlib import closing
-
 import pytest
 
 from pith.base.errors import PithError
@@ -108,7 +105,7 @@ def test_a_forked_session_keeps_its_prefix(rig):
 
 def test_a_result_that_the_service_could_not_archive_stays_whole_for_good(rig):
     def down(path):
-        if path == "/v1/rewrite":
+        if path == "/v1/archive":
             raise PithError("unreachable", "the service cannot be reached", 503)
 
     rig.start(results="tidy")
@@ -126,11 +123,10 @@ def test_a_late_result_stays_whole_and_counts_no_saving(rig):
     rig.stop()
     release.set()
     eventually(lambda: rig.service.events("block-replaced"))
-    with closing(sqlite3.connect(rig.home / FILE, isolation_level=None)) as database:
-        database.execute("UPDATE reports SET due = 0")
     rig.start()
-    eventually(lambda: rig.service.events("block-undelivered"))
-    assert rig.service.request("GET", "/v1/stats")["totals"]["charsSaved"] == 0
+    assert send(rig, [TEST_RUN], headers={"x-pith-results": "tidy"}) == [LOG]
+    rig.stop()
+    assert rig.service.request("GET", "/v1/stats")["money"]["tokensSaved"] == 0
 
 
 def test_a_result_over_the_size_limit_goes_on_unchanged(rig):

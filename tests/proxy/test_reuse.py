@@ -82,7 +82,7 @@ def test_a_settled_block_is_read_once_until_another_proxy_changes_it(records, ho
 
     other.ask("k", "b", "s", None)
     assert rows()["k"].state == "asked"
-    other.answer("k", "b", "short", failed=False)
+    other.answer("k", "b", "short")
     other.settle({"k": True}, "s")
     assert rows()["k"].rewrite == "short"
     asked.clear()

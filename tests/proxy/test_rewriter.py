@@ -1,5 +1,6 @@
 import sqlite3
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -33,14 +34,6 @@ S1, S2 = {"x-pith-session": "s1"}, {"x-pith-session": "s2"}
 
 def down(_):
     raise PithError("unreachable", "the service cannot be reached", 503)
-
-
-def undelivered(rig):
-    return {event["blockId"] for event in rig.service.events("block-undelivered")}
-
-
-def saved(rig):
-    return rig.service.request("GET", "/v1/stats")["totals"]["charsSaved"]
 
 
 def test_a_block_is_shortened_in_the_next_request_and_its_original_is_archived(rig, text):
@@ -84,16 +77,17 @@ def test_each_upstream_has_its_own_record(rig, text):
         assert rig.resend(assistant(text)) == [assistant(text)]
 
 
-def test_a_late_rewrite_is_never_used_and_its_saving_is_taken_back(rig, text):
+def test_a_late_rewrite_is_never_used_and_counts_as_no_saving(rig, text):
     rig.start(wait=0.05)
     release = rig.service.hold()
     assert rig.round_trip(assistant(text)) == assistant(text)
     assert "not ready in time" in rig.notices[0]
     eventually(lambda: rig.service.asked)
     release.set()
-    assert eventually(lambda: undelivered(rig)) == {block_id(text)}
-    assert saved(rig) == 0
+    eventually(lambda: rig.service.events("block-replaced"))
     assert rig.resend(assistant(text)) == [assistant(text)]
+    rig.stop()
+    assert rig.service.request("GET", "/v1/stats")["money"]["tokensSaved"] == 0
     rig.start(shape_history=True)
     assert rig.round_trip(assistant(text)) == assistant(text)
 
@@ -243,7 +237,6 @@ def test_reasoning_that_goes_on_after_the_reply_began_is_rewritten_whole(rig, te
 
     rig.receive(streamed(chunks()))
     assert rig.resend(assistant(text + more)) == [assistant(rig.service.short(text + more))]
-    assert eventually(lambda: undelivered(rig)) == {block_id(text)}
 
 
 def test_a_signature_that_comes_late_holds_even_if_the_client_drops_it(rig, text):
@@ -266,16 +259,6 @@ def test_a_known_text_is_left_alone_where_it_is_signed(rig, text):
     assert rig.round_trip(assistant(text)) != assistant(text)
     signed = assistant(content=[thinking(text, SIGNATURE)])
     assert rig.round_trip(signed, MESSAGES, model="deepseek-v4-flash") == signed
-
-
-def test_a_block_that_never_comes_back_stops_counting_as_a_saving(rig, text, monkeypatch):
-    rig.receive(assistant(text))
-    eventually(lambda: saved(rig))
-    monkeypatch.setattr(sent_blocks, "UNSENT_SECONDS", -1)
-    rig.start()
-    eventually(lambda: undelivered(rig))
-    assert saved(rig) == 0
-    assert rig.resend(assistant(text)) == [assistant(text)]
 
 
 def test_a_report_that_the_service_missed_is_made_by_the_next_proxy(rig, home, text):
@@ -305,7 +288,7 @@ def test_after_a_refusal_the_session_stays_with_its_originals(rig, provider, tex
     assert rig.resend(assistant(text), later, headers=S1) == [assistant(text), later]
     assert len(rig.service.asked) == 1
     assert [event["sessionId"] for event in eventually(lambda: rig.service.events("rewrites-refused"))] == ["s1"]
-    assert saved(rig) == 0
+    assert rig.service.request("GET", "/v1/stats")["money"]["tokensSaved"] == 0
     assert rig.resend(assistant(text), headers=S2) == [assistant(rig.service.short(text))]
 
 
@@ -355,5 +338,10 @@ def test_no_request_waits_for_a_service_that_timed_out_until_it_answers_again(ri
     assert rig.round_trip(assistant(long_draft(1))) == assistant(long_draft(1))
     eventually(lambda: len(rig.service.asked) == 2)
     release.set()
-    eventually(lambda: undelivered(rig))
+    eventually(lambda: rig.service.events("block-replaced"))
+    time.sleep(0.2)  # for the reply to reach the proxy
     assert rig.round_trip(assistant(long_draft(2))) != assistant(long_draft(2))
+
+
+def saved(rig):
+    return rig.service.request("GET", "/v1/stats")["totals"]["charsSaved"]

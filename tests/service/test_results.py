@@ -2,7 +2,6 @@
 
 import json
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -35,7 +34,7 @@ def stored(api):
 
 
 def test_a_tidied_result_is_archived_and_its_marker_recalls_it(either_store, api):
-    reply = send(api, kind="tool")
+    reply = send(api)
     assert reply["status"] == "replaced"
     assert len(reply["text"]) < len(LOG) / 2
     assert reply["blockId"][:12] in reply["text"]
@@ -76,7 +75,6 @@ def test_fields_for_results_are_refused_for_thinking(api):
     [
         ({"text": "API_KEY=secret\n"}, "nothing-to-cut"),
         ({"recall": None}, "no-recall"),
-        ({"recall": None, "fold": True}, "no-recall"),
         ({"recall": None, "strategy": "chain:cut"}, "no-recall"),
         ({"tool": "mcp__pith__pith_recall", "strategy": "chain:cut"}, "recalled"),
     ],
@@ -94,46 +92,40 @@ def test_a_dry_run_archives_nothing(api):
     assert api.events("block-dry-run")[0]["kind"] == "tool_result"
 
 
-def test_the_lines_that_a_caller_names_as_repeats_become_a_reference(api):
-    text = "".join(f"row {n} of the report\n" for n in range(100))
-    sent = send(api, text, repeats=[{"start": 2, "end": 99, "where": "the result above"}])["text"].splitlines()
-    assert (sent[0], sent[2:]) == ("row 0 of the report", ["row 99 of the report"])
-    assert "the result above" in sent[1]
+def test_each_form_is_recorded_once_and_a_fold_counts_only_what_it_removes_further(either_store, api):
+    tidied = send(api)["text"]
+    for _ in range(2):
+        note = api.archive(LOG, tool="bash", callId="c1", charsBefore=len(tidied))
+        assert (note["stored"], note["enabled"]) == (True, True)
+    assert send(api, strategy="off")["text"] == tidied
+    original = api.ok("GET", f"/v1/sessions/s1/originals/{note['blockId']}")
+    assert (original["original"], original["text"], original["tool"]) == (LOG, tidied, "bash")
+    assert [(form["text"], form["folded"]) for form in original["forms"]] == [(tidied, False), (note["text"], True)]
+    totals = api.ok("GET", "/v1/stats")["totals"]
+    assert (totals["blocks"], totals["charsSaved"]) == (1, len(LOG) - len(note["text"]))
 
 
-def test_each_form_is_recorded_and_replayed_and_a_fold_counts_only_the_further_saving(either_store, api):
-    asked = [
-        {},
-        {"callId": "c2", "sent": f"[pith: as above. pith_recall id={block_id(LOG)[:12]}]"},
-        {"fold": True},
-        {"callId": "c3", "fold": True},
-    ]
-    texts = [send(api, **fields)["text"] for fields in asked]
-    assert len(set(texts[:3])) == 3
-    again = [send(api, **fields, strategy="off") for fields in asked]
-    assert [(one["text"], one["replayed"]) for one in again] == [(text, True) for text in texts]
-
-    original = api.ok("GET", f"/v1/sessions/s1/originals/{again[0]['blockId']}")
-    assert (original["original"], original["text"], original["tool"]) == (LOG, texts[0], "bash")
-    assert [(form["text"], form["folded"]) for form in original["forms"]] == list(zip(texts, [0, 0, 1, 1], strict=True))
-    assert [event.get("charsBefore") for event in api.events("block-replaced")] == [None, None, len(texts[0]), None]
-    assert api.ok("GET", "/v1/stats")["totals"]["charsSaved"] == 3 * len(LOG) - sum(map(len, texts[1:]))
+@pytest.mark.parametrize("field", ["original", "sent", "arguments"])
+def test_a_batch_with_a_secret_stores_nothing_and_names_the_result(api, field):
+    api.configure(secretPatterns=["tenant-[0-9]+"])
+    results = [{"original": LOG, "sent": "a"}, {"original": "long text", "sent": "b"} | {field: "tenant-77"}]
+    reply = api.ok("POST", "/v1/archive", {"sessionId": "s1", "results": results})
+    assert (reply["stored"], reply["refused"]) == (False, {"1": "secret"})
+    assert all(key.startswith("ledger/") for key in stored(api))
 
 
-def test_racing_requests_lose_no_form_and_record_none_twice(either_store, api):
-    with ThreadPoolExecutor(8) as pool:
-        replies = list(pool.map(lambda n: send(api, callId=f"c{n % 4}"), range(8)))
-    assert {reply["status"] for reply in replies} == {"replaced"}
-    forms = api.service.archive.get("s1", replies[0]["blockId"]).forms
-    assert sorted(form.call_id for form in forms) == ["c0", "c1", "c2", "c3"]
-    assert len(api.events("block-replaced")) == 4
+def test_nothing_is_archived_by_settings_that_no_longer_hold(api):
+    body = {"sessionId": "s1", "results": [{"original": LOG, "sent": "a"}], "settingsVersion": "earlier"}
+    assert not api.ok("POST", "/v1/archive", body)["stored"]
+    assert not stored(api)
 
 
 def test_the_same_text_as_thinking_and_as_a_result_gets_two_answers(api, draft):
-    folded = send(api, draft, fold=True)["text"]
+    folded = api.archive(draft)["text"]
     thinking = api.rewrite(draft)["text"]
     assert thinking == api.rewrite(draft, "s2")["text"] == api.rewrite(draft)["text"]
-    assert send(api, draft, fold=True)["text"] == folded != thinking
+    forms = api.ok("GET", f"/v1/sessions/s1/originals/{block_id(draft)}")["forms"]
+    assert [form["text"] for form in forms] == [folded, thinking]
 
 
 @pytest.mark.parametrize("folder", ["recall/", "originals/"])
@@ -169,10 +161,3 @@ def test_a_command_is_told_the_kind(api, home):
     api.configure(chains={"kind": {"ops": [{"op": "exec", "name": "kind"}]}})
     assert send(api, strategy="chain:kind")["text"].startswith("toolResult\n")
     assert api.rewrite(LOG, "s2", strategy="chain:kind")["text"] == "reasoning"
-
-
-def test_a_refusal_cancels_the_saving_of_every_form(api):
-    for fields in ({}, {"fold": True}, {"callId": "c2"}):
-        send(api, **fields)
-    api.ok("POST", "/v1/events", {"events": [{"code": "provider-refused", "sessionId": "s1"}]})
-    assert api.ok("GET", "/v1/stats")["totals"]["charsSaved"] == 0

@@ -195,8 +195,6 @@ def test_what_only_a_client_knows(api, draft):
         {"code": "signed-block", "chars": 900},
         {"code": "effort-fallback", "requested": "off", "effort": "low"},
         {"code": "not-delivered", "blockId": made["blockId"]},
-        {"code": "not-delivered", "blockId": made["blockId"]},
-        {"code": "not-delivered", "blockId": block_id("never rewritten")},
     ]
     api.ok("POST", "/v1/events", {"events": [{"sessionId": "s1", **one} for one in told]})
     assert sorted((event["event"], event.get("reason", "")) for event in api.events()) == [

@@ -8,7 +8,7 @@ from pith import Client, PithError
 from tests.support.relay import Relay
 from tests.support.secrets import TOKEN
 
-RESULT = {"kind": "tool_result", "tool": "bash", "recall": "tool", "strategy": "fold", "fold": True}
+RESULT = {"kind": "tool_result", "tool": "bash", "recall": "tool", "strategy": "tidy"}
 LOG = "".join(f"line {number}\n" for number in range(200))
 
 
@@ -23,13 +23,11 @@ def stored(home):
         (f"{LOG}{TOKEN}", {"strategy": "iot-full"}),
         (f"{LOG}{TOKEN}", {"strategy": "iot-full", "rewriter": "caller"}),
         (f"{LOG}{TOKEN}", RESULT),
-        (LOG, RESULT | {"sent": TOKEN}),
         (LOG, RESULT | {"arguments": {"command": f"deploy {TOKEN}"}}),
         (LOG, RESULT | {"arguments": {"command": "cat .env"}}),
-        (LOG, RESULT | {"fold": False, "repeats": [{"start": 1, "end": 150, "where": TOKEN}]}),
         (f"{LOG}ACME-1234", RESULT),
     ],
-    ids=range(9),
+    ids=range(7),
 )
 def test_the_service_counts_a_secret_and_does_nothing_else_with_it(model, api, home, text, fields):
     api.configure(secretPatterns=[r"ACME-\d+"])

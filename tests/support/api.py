@@ -6,6 +6,8 @@ from urllib.parse import urlencode
 
 from pith.api.gateway import Gateway
 from pith.api.http import from_reply, to_event
+from pith.base.ids import block_id
+from pith.results.note import fold_note
 
 TOKEN = "local-dev-token"
 
@@ -32,6 +34,14 @@ class Api:
 
     def rewrite(self, text, session="s1", **fields):
         return self.ok("POST", "/v1/rewrite", {"sessionId": session, "text": text, **fields})
+
+    def archive(self, text, sent=None, session="s1", **fields):
+        """Archives a tool result as a sender would: by default, with the note that a fold sends. Gives its form."""
+        folded = sent is None
+        sent = sent or fold_note(text, fields.get("tool", ""), recall="tool").text
+        result = {"original": text, "sent": sent, "folded": folded, **fields}
+        reply = self.ok("POST", "/v1/archive", {"sessionId": session, "strategy": "fold", "results": [result]})
+        return reply | {"blockId": block_id(text), "text": sent}
 
     def configure(self, **patch):
         return self.ok("PATCH", "/v1/settings", patch)

@@ -4,6 +4,7 @@ import shutil
 import uuid
 from contextlib import ExitStack, contextmanager
 
+from pith.base.ids import block_id
 from pith.schema.events import timestamp
 
 # The headless shell is the quickest: the whole browser also draws a toolbar for each profile.
@@ -123,7 +124,10 @@ def report_request(api, session="s1", at=None, **fields):
     api.ok("POST", "/v1/events", {"events": [event | fields]})
 
 
-def send_result(api, session="s1", **fields):
-    """Has the service tidy a long test log, or fold it with `fold=True`."""
-    call = {"tool": "bash", "callId": "c1", "arguments": {"command": "pytest -v"}}
-    return api.rewrite(LOG, session, kind="tool_result", recall="tool", strategy="fold", **call | fields)
+def send_result(api, session="s1", text=LOG, *, fold=False, **fields):
+    """Has the service tidy a long test log, or archive it with a fold's note."""
+    call = {"tool": "bash", "callId": "c1", "arguments": '{"command": "pytest -v"}'} | fields
+    if not fold:
+        return api.rewrite(text, session, kind="tool_result", recall="tool", strategy="fold", **call)
+    earlier = api.call("GET", f"/v1/sessions/{session}/originals/{block_id(text)}").json
+    return api.archive(text, session=session, charsBefore=len(earlier.get("text", "")) or None, **call)

@@ -88,5 +88,8 @@ class Rig:
     def stats(self, session="s1"):
         return self.client.request("GET", "/v1/stats", query={"sessionId": session})
 
+    def tokens_saved(self):
+        return (self.client.request("GET", "/v1/stats")["money"] or {}).get("tokensSaved")
+
     def totals(self, session="s1"):
         return self.stats(session)["totals"]

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from pith.client import Client
     from pith.schema.wire import Original, Rewrite, SelfTest
 
+__version__ = "0.3.0"
 __all__ = ["Client", "Original", "PithError", "Rewrite", "SelfTest"]
 
 _HOMES = {"Client": "pith.client", "PithError": "pith.base.errors"}

@@ -3,7 +3,7 @@
 import ipaddress
 import time
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from urllib.parse import quote
 import httpx
 from pydantic import ValidationError
 
+from pith import __version__
 from pith.api.transports import UNLIMITED, InProcess, ServerOrInProcess, is_token
 from pith.archive.secrets import holds_secret
 from pith.base.deadline import DEFAULT_DEADLINE_MS, LONGEST_DEADLINE_MS, Deadline
@@ -20,7 +21,7 @@ from pith.base.environment import Environment
 from pith.base.errors import PithError
 from pith.base.home import running_server, stored_token
 from pith.base.ids import block_id, check_size, safe_id
-from pith.base.model import Record, dump_json, load_json
+from pith.base.model import Model, Record, dump_json, load_json
 from pith.schema.reasons import REASONS
 from pith.schema.recall import Recalled
 from pith.schema.wire import Original, Rewrite, SelfTest
@@ -76,11 +77,7 @@ class Client:
         tool: str | None = None,
         call_id: str | None = None,
         arguments: Any = None,
-        repeats: Sequence[Mapping[str, Any]] | None = None,
         recall: Literal["tool", "shell"] | None = None,
-        fold: bool = False,
-        keep: Sequence[Sequence[int]] | None = None,
-        sent: str | None = None,
     ) -> Rewrite:
         """Shorten one block of thinking, or one tool result.
 
@@ -98,28 +95,20 @@ class Client:
             "index": index,
             "dryRun": dry_run,
             "deadlineMs": deadline_ms,
-            # An older service refuses fields that it does not know, so these are sent only when they are used.
-            "kind": None if kind == "thinking" else kind,
+            "kind": kind,
             "tool": tool,
             "callId": call_id,
             "arguments": arguments,
-            "repeats": list(repeats) if repeats else None,
             "recall": recall,
-            "fold": fold or None,
-            "keep": list(keep) if keep else None,
-            "sent": sent,
         }
         try:
             check_size(text)
             seconds = min(max(deadline_ms, 0), LONGEST_DEADLINE_MS) / 1000 + _TRAVEL_SECONDS
             deadline = Deadline(seconds)
-            if self._must_hold_back(f"{text}\n{sent or ''}\n{repeats or ''}", tool, arguments, seconds):
-                event = {name: body[name] for name in ("sessionId", "kind", "tool", "index", "strategy")}
-                event |= {"code": "secret", "blockId": block_id(text), "chars": len(text), "dryRun": dry_run or None}
-                with suppress(PithError):
-                    self.request(
-                        "POST", "/v1/events", body={"events": [_given(event)]}, timeout=round(deadline.left, 1)
-                    )
+            if self.url and holds_secret(text, tool, arguments, self.secret_patterns(seconds)):
+                about = {name: body[name] for name in ("sessionId", "tool", "index", "strategy")}
+                about["kind"] = None if kind == "thinking" else kind
+                self.report_secret(text, about, dry_run=dry_run, timeout=round(deadline.left, 1))
                 raise PithError("secret", REASONS["secret"])
             reply = _parse(
                 Rewrite, self.request("POST", "/v1/rewrite", body=_given(body), timeout=round(deadline.left, 1))
@@ -150,7 +139,7 @@ class Client:
     ) -> SelfTest:
         """Show what live traffic would do with `text`, or with a sample, and archive nothing."""
         check_size(text or "")
-        if text and self._must_hold_back(text):
+        if text and self.url and holds_secret(text, patterns=self.secret_patterns()):
             raise PithError("secret", f"text: {REASONS['secret']} Try another")
         session_id = session_id and safe_id(session_id)
         body = {"text": text, "sessionId": session_id, "strategy": strategy, "agentPreset": agent_preset}
@@ -216,6 +205,10 @@ class Client:
             self._patterns = time.monotonic() + _PATTERNS_SECONDS, patterns
         return reply
 
+    def call(self, path: str, reply: type[R], body: Model | None = None) -> R:
+        """Call a route whose bodies have models: by POST with a `body`, and else by GET."""
+        return _parse(reply, self.request("POST" if body else "GET", path, body=body.wire() if body else None))
+
     def items(self, path: str, *, query: Mapping[str, str | int | None] | None = None) -> Iterator[dict[str, Any]]:
         """Yield the items of a paged list, fetching pages as they are needed."""
         cursor = None
@@ -225,15 +218,19 @@ class Client:
             if not (cursor := found.get("next")):
                 return
 
-    def _must_hold_back(
-        self, text: str, tool: str | None = None, arguments: Any = None, timeout: float = _TIMEOUT_SECONDS
-    ) -> bool:
-        """Check for a secret before a text goes to a URL. Raises PithError if the user's patterns cannot be read."""
-        if not self.url:
-            return False
+    def secret_patterns(self, timeout: float = _TIMEOUT_SECONDS) -> list[str]:
+        """Give the setting secretPatterns, against which a text is checked before it goes to a URL."""
         if time.monotonic() >= self._patterns[0]:
             self.request("GET", "/v1/settings", timeout=timeout)
-        return holds_secret(text, tool, arguments, self._patterns[1])
+        return self._patterns[1]
+
+    def report_secret(
+        self, text: str, about: Mapping[str, Any], *, dry_run: bool, timeout: float = _TIMEOUT_SECONDS
+    ) -> None:
+        """Tell the ledger the hash and size of a text that was held back. This never raises."""
+        event = {**about, "code": "secret", "blockId": block_id(text), "chars": len(text), "dryRun": dry_run or None}
+        with suppress(PithError):
+            self.request("POST", "/v1/events", body={"events": [_given(event)]}, timeout=timeout)
 
     def close(self) -> None:
         self._http.close()
@@ -310,6 +307,10 @@ def _read(response: httpx.Response, where: str) -> dict[str, Any]:
         return reply
     match reply:
         case {"error": {"code": str(code), "message": str(message)}}:
+            is_unknown = code == "no-such-route" or "unknown field" in message
+            if is_unknown and response.headers.get("pith-version") != __version__:
+                message = f"{where} runs another version of Pith, and this needs {__version__}; upgrade and restart it"
+                raise PithError("outdated-service", message, status)
             raise PithError(code, message, status)
         case {"message": str(message)}:  # an error of API Gateway's own
             raise PithError(f"http-{status}", f"{where} answered {status}: {message[:200]}", status)

@@ -6,7 +6,6 @@ A client waits for this server before its first request, so each tool imports wh
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,6 +15,7 @@ from mcp.server.stdio import stdio_server
 from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult, TextContent, ToolAnnotations
 from pydantic import Field
 
+from pith import __version__
 from pith.base.errors import PithError
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def build_server(
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         return CallToolResult(content=[TextContent(type="text", text=text)], is_error=is_error)
 
-    return Server("pith", version=version("pith"), on_list_tools=list_tools, on_call_tool=call_tool)
+    return Server("pith", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
 
 
 async def serve(server: Server[Any]) -> None:

@@ -149,7 +149,7 @@ async function stats({ service }, sessionId, signal) {
   if (!totals.blocks) {
     return { kind: "success", text: [...lead, "No thinking block of this session has reached Pith yet."].join("\n") };
   }
-  const { blocks, replaced, kept, skipped, failed, undelivered, charsIn, charsSaved, latencyMs, usage } = totals;
+  const { blocks, replaced, kept, skipped, failed, charsIn, charsSaved, latencyMs, usage } = totals;
   const share = charsIn ? Math.round((100 * charsSaved) / charsIn) : 0;
   const reasons = Object.entries(totals.reasons).flatMap(([status, counts]) =>
     Object.entries(counts).map(([reason, count]) => `${count} ${status}: ${reason}`),
@@ -159,7 +159,6 @@ async function stats({ service }, sessionId, signal) {
     `Saved: ${charsSaved} of ${charsIn} characters (${share}%).`,
     totals.results?.blocks &&
       `Of these, tool results: ${totals.results.replaced} shortened, by ${totals.results.charsSaved} characters.`,
-    undelivered && `Made but not used, and so not counted: ${undelivered}.`,
     reasons.length && `Reasons: ${reasons.join("; ")}.`,
     latencyMs && `Time: median ${latencyMs.p50} ms, 90th percentile ${latencyMs.p90} ms.`,
     usage.inputTokens && `Rewriter tokens: ${usage.inputTokens} in, ${usage.outputTokens} out.`,

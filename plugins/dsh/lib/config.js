@@ -13,6 +13,8 @@ const DEFAULTS = {
   url: "",
   token: "",
   home: "",
+  // The Python that has Pith, which `pith dsh install` saves. Without it, the command is `pith` on the PATH.
+  python: "",
   provider: "",
   model: "",
   workspace: "",

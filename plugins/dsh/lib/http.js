@@ -102,6 +102,9 @@ function failure(base, { status, headers }, reply) {
   if (status === 401 || status === 403) {
     return new Outage(`${base} answered ${status}; set PITH_TOKEN to its token and run pith dsh install again`);
   }
+  if (reply?.error?.code === "no-such-route" || own?.includes("unknown field")) {
+    return new Refusal(`${base} runs an older Pith than this plugin needs; upgrade and restart it`);
+  }
   if (own && status >= 400 && status < 500 && status !== 429) return new Refusal(own);
   const said = own ?? reply?.message;
   const detail = typeof said === "string" ? ` (${said.replace(/\p{Cc}/gu, " ").slice(0, 200)})` : "";

@@ -5,7 +5,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { directoryOf, SOURCE, TEXT_OUTPUT, textArgument, userMessage } from "./host.js";
-import { isDay, LifeSync } from "./life-sync.js";
+import { LifeSync } from "./life-sync.js";
 import { describe } from "./notices.js";
 import { waitAtMost } from "./waiting.js";
 
@@ -61,7 +61,7 @@ export class Life {
     service.checkPause();
     const until = performance.now() + config.contextWaitMs;
     const synced = sync.run().then(
-      (due) => due && this.#advanceOnce(sync, agent),
+      ({ due }) => due && this.#advanceOnce(sync, agent),
       (error) => notices.failed(error),
     );
     await waitAtMost(synced, config.contextWaitMs * SYNC_SHARE, signal);
@@ -114,7 +114,7 @@ export class Life {
       service.call({
         path: `${sync.route}/advance`,
         body: { rewriter: route.provider && route.model ? "caller" : "service", attempts },
-        expect: (reply) => isDay(reply.day) && (reply.status !== "needs-model" || reply.call),
+        expect: (reply) => typeof reply.day === "string" && (reply.status !== "needs-model" || reply.call),
         timeoutMs: TOOL_TIMEOUT_MS,
       });
     let reply = await post();
@@ -127,7 +127,7 @@ export class Life {
     if (reply.document?.engine !== "pith") return;
     const fault = reply.status === "made" && reply.document.teller?.fault;
     if (fault && !this.#closing.signal.aborted) notices.failed(`the deck told day ${reply.day}, because ${fault}`);
-    await sync.pull(reply.day, { made: true });
+    sync.run().catch((error) => notices.failed(error));
   }
 
   /** @param {Agent} agent */
@@ -179,11 +179,12 @@ export class Life {
     const { day, message } = await service.callEvenIfPaused({
       path: `${sync.route}/react`,
       body: { eventId, feeling, thought, action },
-      expect: (reply) => isDay(reply.day) && typeof reply.message === "string",
+      expect: (reply) => typeof reply.message === "string",
       timeoutMs: TOOL_TIMEOUT_MS,
       signal,
     });
-    const fault = await waitAtMost(sync.pull(day).catch(describe), 2 * TOOL_TIMEOUT_MS, signal);
+    const written = sync.run().then(({ skipped }) => skipped.find((problem) => problem.day === day)?.message, describe);
+    const fault = await waitAtMost(written, 2 * TOOL_TIMEOUT_MS, signal);
     return fault ? `${message}\nThe reaction is kept, but the file does not have it yet: ${fault}` : message;
   }
 }

@@ -11,6 +11,7 @@ import { digest, safeId } from "./ids.js";
 import { describe, say } from "./notices.js";
 import { originalsReader } from "./session-log.js";
 
+const ABOUT_THINKING = /reasoning|thinking|thought|signature|思考|推理/i;
 export const ON_ORIGINALS =
   "The provider refused a history with rewritten thinking and accepted the originals, so this session stays on them.";
 
@@ -53,16 +54,22 @@ export class Originals {
       yield* messages ? this.#resend({ ...options, messages }) : next();
       return;
     }
-    yield* onFailure(next(), (failure, refusal) => {
-      const messages = isBadRequest(failure) && restore(session, options.messages);
+    /** @param {Failure} failure @param {Chunk[]} refusal */
+    const fallBack = (failure, refusal) => {
+      const messages = judge(failure, options.model) !== "unrelated" && restore(session, options.messages);
       if (!messages) return refusal;
       return onFailure(
         this.#resend({ ...options, messages }),
         // A second 400 shows that the rewrites were not the cause. The harness may retry any other failure.
-        (again, second) => (isBadRequest(again) ? refusal : second),
+        (again, second) => (judge(again, options.model) === "unrelated" ? second : refusal),
         () => this.#hold(session, options),
       );
-    });
+    };
+    yield* onFailure(next(), (failure, refusal) =>
+      judge(failure, options.model) === "unexplained" && restore(session, options.messages)
+        ? onFailure(this.#resend({ ...options }), fallBack)
+        : fallBack(failure, refusal),
+    );
   }
 
   /**
@@ -84,7 +91,6 @@ export class Originals {
     const about = { sessionId: safeId(session.id), provider, model };
     this.#held.set(session, true);
     say(`session ${session.id}: ${ON_ORIGINALS}`);
-    // The service then cancels every saving of the session.
     service.record({ code: "provider-refused", ...about });
     await writePrivate(this.#marker(session), { v: 1, ...about }).catch((error) =>
       notices.failed(`after a restart, the provider will be sent the rewrites once more: ${describe(error)}`),
@@ -128,12 +134,16 @@ async function* onFailure(chunks, instead, accepted) {
 }
 
 /**
- * Says whether a failure is a 400 (pi-ai gives no status). A full context window has another code, and does not count.
+ * Judges a failure as the proxy does. A refusal names the thinking. An unexplained error may be a stray one, so the same
+ * request is tried again first. A full context window has another code, and pi-ai gives no status.
  *
  * @param {Failure} failure
+ * @param {string} model
  */
-function isBadRequest({ code, status = 400 }) {
-  return code === "INVALID_REQUEST" && status === 400;
+export function judge({ code, status = 400, message = "" }, model) {
+  if (code !== "INVALID_REQUEST" || status !== 400) return "unrelated";
+  const said = ABOUT_THINKING.test(model) ? message.replaceAll(model, "") : message;
+  return ABOUT_THINKING.test(said) ? "refusal" : "unexplained";
 }
 
 /**

@@ -44,7 +44,7 @@ export class Outbox {
     /** @type {string[]} */
     let names = [];
     try {
-      names = readdirSync(folder).filter((name) => name.endsWith(".json"));
+      names = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".json"));
     } catch {
       // Nothing has been left.
     }

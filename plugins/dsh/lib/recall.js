@@ -1,13 +1,11 @@
 // The tools with which an agent fetches originals: pith_recall by a marker's id, and recall_thinking by searching.
 
-/** @import { Plugin, Tool } from "./types.js" */
+/** @import { Agent, Plugin, Tool } from "./types.js" */
 
 import { TEXT_OUTPUT, textArgument } from "./host.js";
 import { safeId } from "./ids.js";
 
 const TIMEOUT_MS = 20_000;
-const LISTED = 10;
-const PAGE_CHARS = 8000;
 export const RECALL_RESULT = "pith_recall";
 const RECALL_THINKING = "recall_thinking";
 
@@ -43,24 +41,13 @@ export function resultRecallTool({ service }) {
     },
     output: TEXT_OUTPUT,
     async execute(args, { agent, signal }) {
-      const id = textArgument(args, "id")?.trim() ?? "";
-      // It goes into the path, where anything else could name another route.
-      if (!/^[0-9a-f]{12,64}$/i.test(id)) throw new Error("id must be the 12 hex digits that a marker shows");
-      const query = new URLSearchParams(agent ? { session: safeId(agent.session.id) } : {});
-      for (const name of ["lines", "grep", "offset"]) if (args[name]) query.set(name, String(args[name]));
-      const { text, note } = await service.callEvenIfPaused({
-        path: `/v1/recall/${id}?${query}`,
-        expect: (reply) => typeof reply.text === "string",
-        timeoutMs: TIMEOUT_MS,
-        signal,
-      });
-      return [text, note].filter(Boolean).join("\n\n");
+      return (await readPage(service, textArgument(args, "id"), args, agent, signal)).output;
     },
   };
 }
 
 /**
- * Defines recall_thinking. It reads only its own session, pages by characters, and works with an older service.
+ * Defines recall_thinking. It reads only its own session.
  *
  * @param {Plugin} plugin
  * @returns {Tool}
@@ -76,56 +63,48 @@ export function thinkingRecallTool({ service }) {
       properties: {
         query: { type: "string", description: "Words that must all occur. Leave it out to list the newest blocks." },
         cursor: { type: "string", description: "Continues a search." },
-        blockId: { type: "string", description: "The block to read in full." },
-        offset: { type: "integer", description: "The character at which to go on reading a long block." },
+        blockId: { type: "string", description: "The id of the block to read." },
+        lines: { type: "string", description: "Lines of that block, such as 10-40." },
+        offset: { type: "integer", description: "Where to go on in one very long line." },
       },
       additionalProperties: false,
     },
     output: TEXT_OUTPUT,
     async execute(args, { agent, signal }) {
       if (!agent) throw new Error("recall_thinking needs a session");
-      const path = `/v1/sessions/${safeId(agent.session.id)}/originals`;
-      const request = { timeoutMs: TIMEOUT_MS, signal };
+      const session = safeId(agent.session.id);
       const blockId = textArgument(args, "blockId");
       if (blockId) {
-        // It goes into the path, where anything else could name another session or route.
-        if (!/^[0-9a-f]{64}$/.test(blockId)) throw new Error("blockId must be the 64 hex digits that a search gave");
-        const expect = (/** @type {any} */ reply) => typeof reply.original === "string";
-        const { original } = await service.callEvenIfPaused({ ...request, path: `${path}/${blockId}`, expect });
-        return part(original, args.offset ?? 0);
+        const { output, sessionId } = await readPage(service, blockId, args, agent, signal);
+        if (sessionId !== session) throw new Error("this session has no such block");
+        return output.replace(/Next: pith_recall id=(?=[^\n]*$)/, `Next: ${RECALL_THINKING} blockId=`);
       }
-      const query = new URLSearchParams({
-        q: textArgument(args, "query") ?? "",
-        cursor: textArgument(args, "cursor") ?? "",
-        limit: String(LISTED),
-      });
-      const expect = (/** @type {any} */ reply) => Array.isArray(reply.items);
-      return listing(await service.callEvenIfPaused({ ...request, path: `${path}?${query}`, expect }));
+      const [q = "", cursor = ""] = [textArgument(args, "query"), textArgument(args, "cursor")];
+      const path = `/v1/recall?${new URLSearchParams({ session, kind: "thinking", q, cursor })}`;
+      return (await service.callEvenIfPaused({ path, expect: hasText, timeoutMs: TIMEOUT_MS, signal })).text;
     },
   };
 }
 
 /**
- * @param {string} original
- * @param {unknown} offset
+ * @param {Plugin["service"]} service
+ * @param {string | undefined} given The original's id.
+ * @param {Record<string, unknown>} args
+ * @param {Agent | undefined} agent
+ * @param {AbortSignal} signal
  */
-function part(original, offset) {
-  const chars = [...original];
-  if (typeof offset !== "number" || !Number.isInteger(offset) || offset < 0 || offset >= chars.length) {
-    throw new Error(`offset must be a whole number from 0 to ${chars.length - 1}`);
-  }
-  const end = offset + PAGE_CHARS;
-  const more = end < chars.length ? `\n\nThe block has ${chars.length} characters. Read on with offset ${end}.` : "";
-  return chars.slice(offset, end).join("") + more;
+async function readPage(service, given, args, agent, signal) {
+  const id = given?.trim() ?? "";
+  // It goes into the path, where anything else could name another route.
+  if (!/^[0-9a-f]{12,64}$/i.test(id)) throw new Error("id must be the 12 hex digits that a marker shows");
+  const query = new URLSearchParams(agent ? { session: safeId(agent.session.id) } : {});
+  for (const name of ["lines", "grep", "offset"]) if (args[name]) query.set(name, String(args[name]));
+  const path = `/v1/recall/${id}?${query}`;
+  const page = await service.callEvenIfPaused({ path, expect: hasText, timeoutMs: TIMEOUT_MS, signal });
+  return { output: [page.text, page.note].filter(Boolean).join("\n\n"), sessionId: page.sessionId };
 }
 
-/**
- * @param {{ items: { blockId: string, kind?: string, charsIn: number, excerpt: string }[],
- *   next: string | null }} page
- */
-function listing({ items, next }) {
-  const thinking = items.filter(({ kind = "thinking" }) => kind === "thinking");
-  const lines = thinking.map((item) => `blockId ${item.blockId} (${item.charsIn} characters)\n${item.excerpt}`);
-  if (next) lines.push(`Older blocks remain. Search on with cursor ${next}`);
-  return lines.join("\n\n") || "No stored thinking of this session matches.";
+/** @param {any} reply */
+function hasText(reply) {
+  return typeof reply.text === "string";
 }

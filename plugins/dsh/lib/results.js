@@ -16,7 +16,9 @@ const SETTING_TIMEOUT_MS = 31_000;
 // Tidying less than two markers' worth of text is not worth a request.
 const MIN_TIDY_BYTES = 200;
 // A call that is repeated within this many steps of a cut asks for what was cut.
-const REPEAT_STEPS = 3;
+const REPEAT_STEPS = 2;
+// Arguments with one of these words in their name do not change what a call returns.
+const REMARKS = /(?:^|_)(?:description|explanation|justification|reason|timeout|yield|tokens)(?:_|$)/i;
 
 /**
  * @typedef {object} State
@@ -138,9 +140,7 @@ export class Results {
     const shortened = await Promise.all(
       content.map(async (block) => {
         if (block.type !== "text" || !block.text?.trim()) return block;
-        const rewriting = new Rewriting(this.#plugin, job, block.text, fields);
-        const text = await rewriting.wait();
-        if (!text) rewriting.abandon();
+        const text = await new Rewriting(this.#plugin, job, block.text, fields).wait();
         return text ? { ...block, text } : block;
       }),
     );
@@ -151,8 +151,8 @@ export class Results {
   }
 
   /**
-   * Asks whether the session's tool results are to be shortened. A failure means no, and does not pause the rewriting
-   * of thinking: an older service lacks the route.
+   * Asks whether the session's tool results are to be shortened. A failure means no. It does not pause the rewriting
+   * of thinking, which another function serves on Lambda.
    *
    * @param {Session} session
    */
@@ -185,7 +185,7 @@ export class Results {
  *
  * @param {Execution} execution
  */
-function identityOf({ name, arguments: given }) {
-  const entries = Object.entries(given ?? {}).filter(([key]) => key !== "description");
+export function identityOf({ name, arguments: given }) {
+  const entries = Object.entries(given ?? {}).filter(([key]) => !REMARKS.test(key.replace(/(?<=[a-z])(?=[A-Z])/g, "_")));
   return digest(JSON.stringify([name, entries.sort(([one], [other]) => one.localeCompare(other))]));
 }

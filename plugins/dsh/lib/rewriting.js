@@ -1,4 +1,4 @@
-// Runs the rewrite of one thinking block or tool result, and reports it if it is made but not used.
+// Runs the rewrite of one thinking block or tool result.
 
 /** @import { Attempt, Plugin, Rewrite, Route, Session } from "./types.js" */
 
@@ -9,7 +9,7 @@ import { waitAtMost } from "./waiting.js";
 
 const MAX_TEXT_BYTES = 1024 * 1024;
 export const MAX_ATTEMPTS = 8;
-// A request outlives the turn's wait: only its answer tells whether a rewrite was made and must be reported unused.
+// A request outlives the turn's wait, so that a late answer can still be used.
 const REQUEST_TIMEOUT_MS = 31_000;
 const STATUSES = ["replaced", "kept", "skipped", "failed", "needs-model"];
 
@@ -38,8 +38,6 @@ export class Rewriting {
   #waitMs;
   #abandoned = new AbortController();
   #usedModel = false;
-  /** Whether the service may hold a rewrite that it counts as a saving. */
-  #mayCount = false;
   /** @type {Promise<string | undefined>} */
   #result;
 
@@ -86,15 +84,9 @@ export class Rewriting {
     return undefined;
   }
 
-  /** Stops the model, and cancels the saving if the service has made a rewrite or goes on to make one. */
+  /** Stops the model. */
   abandon() {
-    if (this.#abandoned.signal.aborted) return;
     this.#abandoned.abort();
-    this.#result.then(() => {
-      if (!this.#mayCount) return;
-      const block = { sessionId: this.#sessionId, blockId: this.#blockId, callId: this.fields.callId };
-      this.#plugin.service.record({ code: "not-delivered", ...block });
-    });
   }
 
   /** @param {number} ms Counted from the block's end. */
@@ -148,16 +140,7 @@ export class Rewriting {
       attempts,
     };
     const expect = (/** @type {Rewrite} */ reply) => isRewrite(reply) && reply.blockId === this.#blockId;
-    try {
-      const request = { path: "/v1/rewrite", body, expect, timeoutMs: REQUEST_TIMEOUT_MS };
-      const reply = await exchange(this.#plugin.config, request);
-      // A replayed verdict was already counted, or cancelled, when it was first given.
-      this.#mayCount = reply.status === "replaced" && !reply.replayed;
-      return reply;
-    } catch (error) {
-      this.#mayCount = error instanceof Outage && error.sent;
-      throw error;
-    }
+    return exchange(this.#plugin.config, { path: "/v1/rewrite", body, expect, timeoutMs: REQUEST_TIMEOUT_MS });
   }
 
   /**

@@ -23,8 +23,6 @@ export class Service {
   /** @type {{ cause: string, until: number, probing?: boolean } | undefined} */
   #pause;
   #events;
-  // Usage has its own queue, because an older service refuses every batch that holds it.
-  #usage;
 
   /**
    * @param {Config} config
@@ -33,10 +31,7 @@ export class Service {
   constructor(config, notices) {
     this.#config = config;
     this.#notices = notices;
-    this.#events = new Outbox(config, (error) => notices.failed(error));
-    this.#usage = new Outbox(config, (error) =>
-      notices.tell("usage", `tokens and money are not recorded; upgrade the service. It said: ${describe(error)}`),
-    );
+    this.#events = new Outbox(config, (error) => notices.tell("events", `stats are incomplete: ${describe(error)}`));
   }
 
   /**
@@ -109,42 +104,25 @@ export class Service {
   /**
    * Sends an event to the ledger in the background.
    *
-   * @param {ClientEvent} event
+   * @param {ClientEvent | { code: "request" | "session", [field: string]: unknown }} event
    */
   record(event) {
     this.#events.add(event);
     if (!this.#pause) this.#events.send();
   }
 
-  /** @param {object} event A request's usage, or a session's agent and folder. */
-  recordUsage(event) {
-    this.#usage.add(event);
-    if (!this.#pause) this.#send();
-  }
-
-  /** Queues what the plugin could not send before the harness last ended. It goes out with the next usage. */
+  /** Queues what the plugin could not send before the harness last ended. It goes out with the next event. */
   open() {
-    this.#events.restore(this.#unsent("events"));
-    this.#usage.restore(this.#unsent("usage"));
+    this.#events.restore(join(this.#config.dataFolder, "unsent"));
   }
 
   async close() {
-    await waitAtMost(this.#send(), CLOSE_MS);
-    const saved = [this.#events.save(this.#unsent("events")), this.#usage.save(this.#unsent("usage"))];
-    await Promise.all(saved).catch((error) => this.#notices.failed(error));
-  }
-
-  /** @param {string} queue */
-  #unsent(queue) {
-    return join(this.#config.dataFolder, "unsent", queue);
+    await waitAtMost(this.#events.send(), CLOSE_MS);
+    await this.#events.save(join(this.#config.dataFolder, "unsent")).catch((error) => this.#notices.failed(error));
   }
 
   #resume() {
     this.#pause = undefined;
-    this.#send();
-  }
-
-  #send() {
-    return Promise.all([this.#events.send(), this.#usage.send()]);
+    this.#events.send();
   }
 }

@@ -7,8 +7,8 @@ export const DEEPSEEK_PROVIDERS = ["deepseek-official", "deepseek-account"];
 // On chat completions, pi-ai keeps the name of the reasoning field in the signature's place.
 const FIELD_NAMES = ["reasoning_content", "reasoning", "reasoning_text"];
 const SIGNING_APIS = /^google|^bedrock|responses$/;
-// Anthropic's signature holds the encrypted thinking, and is far longer.
-const MAX_MESSAGE_ID_CHARS = 128;
+// DeepSeek's signature is only the message's id.
+const MESSAGE_ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 
 /**
  * Says whether any part of a reply is signed. Gemini signs the tool call or the text that follows the thinking.
@@ -24,7 +24,7 @@ export function isSigned(state) {
       Object.entries(entry ?? {}).some(([field, value]) => {
         if (!value || !/signature|redacted|encrypted/i.test(field)) return false;
         if (typeof value !== "string") return true;
-        return !(FIELD_NAMES.includes(value) || (fromDeepSeek && value.length <= MAX_MESSAGE_ID_CHARS));
+        return !(FIELD_NAMES.includes(value) || (fromDeepSeek && MESSAGE_ID.test(value)));
       }),
     )
   );

@@ -1,4 +1,4 @@
-// Reports each request's usage, and how much Pith changed in that request. The service works out the saving from them.
+// Reports each request's usage, and the sizes of its messages. The service works out the saving from them.
 
 /** @import { TidyLog } from "./tidy-log.js" */
 /** @import { Block, Chunks, Message, Plugin, Session, StreamOptions, Usage } from "./types.js" */
@@ -82,20 +82,24 @@ export class UsageReporter {
       this.#named.add(session);
       const folder = directoryOf(ctx, session)?.slice(0, MAX_LABEL_CHARS).toWellFormed();
       const name = sessionId === session.id ? undefined : session.id.slice(0, MAX_LABEL_CHARS).toWellFormed();
-      service.recordUsage({ code: "session", sessionId, agent: "dsh", folder, name });
+      service.record({ code: "session", sessionId, agent: "dsh", folder, name });
     }
-    const tokens = { ...tokenFacts(this.#rows(session, options)), recallAnswer: onlyRecalls(answer.blocks) };
-    const estimate = { input: tokens.sent, cached: tokens.shared, written: 0, output: toTokens(answer.bytes) };
-    service.recordUsage({
+    const rows = this.#rows(session, options).map(({ sent, unshortened, ...kind }) => ({
+      sent: toTokens(sent),
+      unshortened: toTokens(unshortened),
+      ...kind,
+    }));
+    service.record({
       code: "request",
       id: randomUUID(),
       t: new Date().toISOString(),
       sessionId,
       provider: DEEPSEEK_PROVIDERS.includes(options.provider) ? "deepseek" : options.provider,
       model: options.model,
-      providerUsage: reported.input ? reported : estimate,
+      providerUsage: reported.input ? reported : { output: toTokens(answer.bytes) },
       estimated: !reported.input,
-      tokens,
+      rows,
+      tokens: { recallAnswer: onlyRecalls(answer.blocks) },
       // The service knows which providers discard earlier thinking, and counts no saving for them.
       countsAllThinking: true,
     });
@@ -133,33 +137,6 @@ export class UsageReporter {
       }),
     ];
   }
-}
-
-/**
- * Sums a request's rows into the `tokens` of a request event.
- *
- * @param {Row[]} rows
- */
-export function tokenFacts(rows) {
-  /** @param {Row[]} some @param {(row: Row) => number} bytes */
-  const sum = (some, bytes) => Math.max(0, toTokens(some.reduce((total, row) => total + bytes(row), 0)));
-  const sent = (/** @type {Row} */ row) => row.sent;
-  const withoutPith = (/** @type {Row} */ row) => (row.isRecall ? 0 : row.unshortened);
-  const removed = (/** @type {Row} */ row) => (row.isRecall ? 0 : row.unshortened - row.sent);
-  // What comes before the last answer is the previous request, which the provider has cached.
-  const last = rows.findLastIndex((row) => row.isAnswer);
-  const [shared, answer] = last < 0 ? [[], []] : [rows.slice(0, last), [rows[last]]];
-  return {
-    sent: sum(rows, sent),
-    thinkingRemoved: sum(rows, (row) => (row.isAnswer ? removed(row) : 0)),
-    resultsRemoved: sum(rows, (row) => (row.isAnswer ? 0 : removed(row))),
-    recalled: sum(rows, (row) => (row.isRecall ? row.sent : 0)),
-    shared: sum(shared, sent),
-    sharedUnshortened: sum(shared, withoutPith),
-    answer: sum(answer, (row) => (row.sent === row.unshortened ? row.sent : 0)),
-    answerUnshortened: sum(answer, withoutPith),
-    recallRequest: last >= 0 && rows.slice(last).every((row) => row.isRecall),
-  };
 }
 
 /** @param {readonly Block[]} blocks */

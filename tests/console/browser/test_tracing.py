@@ -3,14 +3,13 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.console import LOG, press, report_request, settled
+from tests.support.console import LOG, press, report_request, send_result, settled
 
 pytestmark = pytest.mark.browser
 
 
 def result(api, name, tool, **fields):
-    call = {"tool": tool, "callId": name, "arguments": {"command": "pytest -v"}}
-    return api.rewrite(f"{LOG}{name}", kind="tool_result", recall="tool", strategy="fold", **call, **fields)
+    return send_result(api, text=f"{LOG}{name}", tool=tool, callId=name, **fields)
 
 
 @pytest.fixture

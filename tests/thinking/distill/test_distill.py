@@ -138,7 +138,8 @@ def test_a_higher_keep_only_adds():
 
 
 def test_every_process_gives_the_same_result():
-    code = "from pith.thinking.distill.distill import distill; import sys; print(ascii(distill(sys.stdin.buffer.read().decode())))"
+    code = "from pith.thinking.distill.distill import distill; import sys"
+    code += "; print(ascii(distill(sys.stdin.buffer.read().decode())))"
     text = sample_thinking() + CHINESE
     for seed in ("1", "2"):
         env = os.environ | {"PYTHONHASHSEED": seed}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
 from typing import Any
 
+from pith import __version__
 from pith.api.resolver import JSON, Resolver, error_body
 from pith.base.environment import Environment
 from pith.base.errors import PithError
@@ -24,6 +25,7 @@ FUNCTIONS = {
 # The modules with the routes under /v1/<step>, for a command that should not pay for the rest. Admin has all others.
 _MODULES = {
     "rewrite": FUNCTIONS["rewrite-block"],
+    "archive": FUNCTIONS["rewrite-block"],
     "events": FUNCTIONS["rewrite-block"],
     "self-test": FUNCTIONS["self-test"],
     "device-snapshot": FUNCTIONS["device-snapshot"],
@@ -74,6 +76,7 @@ class Gateway:
         finally:
             self._idle.append(api)
         reply["headers"].setdefault("Cache-Control", "no-store")
+        reply["headers"]["Pith-Version"] = __version__
         return reply
 
     def admit(self, method: str, path: str, headers: Mapping[str, str], size: int) -> None:

@@ -26,13 +26,11 @@ class StoredForm(SentForm):
 
     # Which request this answers. It is None for thinking, which has one form in a session.
     form_id: str | None = None
-    # The size of the form that this one took the place of in the context.
-    chars_before: int | None = None
     events: list[Event]
 
 
 class Verdict(StoredForm):
-    """The stored object. Its own fields are the first form, which is all that older releases read."""
+    """The stored object. Its own fields are the first form."""
 
     v: Literal[1] = 1
     session_id: str
@@ -84,13 +82,10 @@ class Archive:
             self._objects.put(_index_key(verdict.block_id, verdict.session_id), b"")
         return self._add(verdict)
 
-    def find(self, start: str, session_id: str | None = None) -> Verdict | None:
-        """Find an original by the start of its blockId, in any session.
-
-        Thinking has no marker, so it is not indexed. Unless it is in `session_id`, finding it costs a listing.
-        """
+    def find(self, start: str, sessions: Iterable[str] = (), *, first: str | None = None) -> Verdict | None:
+        """Find an original by the start of its blockId: in the `first` session, by the index, or in `sessions`."""
         damaged = None
-        for session, block_id in self._places(start, session_id):
+        for session, block_id in self._places(start, first, sessions):
             try:
                 if verdict := self.get(session, block_id):
                     return verdict
@@ -150,11 +145,14 @@ class Archive:
             block_id, _, session = entry.key.rpartition("/")[2].partition(".")
             yield session, block_id
 
-    def _places(self, start: str, session_id: str | None) -> Iterator[tuple[str, str]]:
-        if session_id:
-            yield from ((session_id, block_id) for _, block_id, _ in self.entries(session_id, start))
+    def _places(self, start: str, first: str | None, sessions: Iterable[str]) -> Iterator[tuple[str, str]]:
+        def within(session: str) -> Iterator[tuple[str, str]]:
+            return ((session, block_id) for _, block_id, _ in self.entries(session, start))
+
+        yield from within(first) if first else ()
         yield from self._indexed(start)
-        yield from ((session, block_id) for session, block_id, _ in self.entries(None) if block_id.startswith(start))
+        for session in sessions:
+            yield from within(session)
 
     def _add(self, new: Verdict) -> StoredForm:
         key = _key(new.session_id, new.block_id)

@@ -18,7 +18,8 @@ def staged(content: bytes, folder: Path) -> Iterator[Path]:
         with open(descriptor, "wb") as file:
             file.write(content)
             file.flush()
-            os.fsync(descriptor)
+            if content:
+                os.fsync(descriptor)
         yield Path(name)
     finally:
         Path(name).unlink(missing_ok=True)

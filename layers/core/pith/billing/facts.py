@@ -1,22 +1,16 @@
-"""Works out what Pith changed in a request, in tokens, from the sizes of its messages."""
+"""The one model of a provider's cache: works out, in tokens, what Pith changed in a request and what was cached."""
 
 import zlib
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
-from pith.base.model import Record
-from pith.schema.providers import Provider
 from pith.schema.usage import ProviderUsage, TokenFacts
-
-# How many messages of other requests are remembered. A session may interleave its history with a subagent's.
-_OTHER_MESSAGES = 1000
 
 
 class TokenRow(NamedTuple):
-    """One message, or one block of a message. `key` identifies it as the agent sent it, before Pith changed it."""
+    """One message, or some blocks of one. `key` identifies it as the agent sent it, before Pith changed it."""
 
     key: str
     sent: int
@@ -24,79 +18,101 @@ class TokenRow(NamedTuple):
     is_answer: bool = False
     # A call of the recall tool, or its result. Without Pith it would not be there.
     is_recall: bool = False
+    blocks: int = 1
+    # An answer whose thinking does not reach the model cannot be served by the cache of the model's output.
+    lacks_thinking: bool = False
 
 
-class CacheState(Record):
+class Prefix(NamedTuple):
+    """A request up to one of its rows, with its sums. Requests share their prefixes, so a step costs what is new."""
+
+    checksum: int = 0
+    parent: "Prefix | None" = None
+    row: TokenRow = TokenRow("", 0, 0)
+    sent: int = 0
+    without_pith: int = 0
+    thinking_removed: int = 0
+    recalled: int = 0
+    blocks: int = 0
+
+    def extended(self, rows: Iterable[TokenRow]) -> "Prefix":
+        end = self
+        for row in rows:
+            own = not row.is_recall
+            end = Prefix(
+                zlib.crc32(f"{row.key}\0".encode("utf-8", "surrogatepass"), end.checksum),
+                end,
+                row,
+                end.sent + row.sent,
+                end.without_pith + row.unshortened * own,
+                end.thinking_removed + (row.unshortened - row.sent) * (own and row.is_answer),
+                end.recalled + row.sent * row.is_recall,
+                end.blocks + row.blocks,
+            )
+        return end
+
+
+class CacheState(BaseModel):
     """What a session's earlier requests left in the provider's cache."""
 
-    # When the last request was made, in seconds since the epoch.
-    at: float = 0.0
     # False while the provider has reported usage, and never a cached or written token.
     caches: bool = False
-    # For each message, the latest request's first: a checksum of the history up to it, and its tokens as sent.
-    prefixes: list[int] = Field(default_factory=list)
-    sizes: list[int] = Field(default_factory=list)
+    # The tokens of each prefix as it was last sent, by its checksum.
+    sent: dict[int, int] = Field(default_factory=dict)
 
-    def has_expired(self, rules: Provider, now: float) -> bool:
-        return bool(self.at and now - self.at > rules.cache_seconds)
+    def add(self, request: Prefix) -> tuple[Prefix | None, Prefix | None]:
+        """Cache a request. Return its longest prefix that was seen before, and the longest that was sent alike."""
+        seen: Prefix | None = None
+        end: Prefix | None = request
+        while end and (known := self.sent.get(end.checksum)) != end.sent:
+            seen = seen or (None if known is None else end)
+            self.sent[end.checksum] = end.sent
+            end = end.parent
+        return seen or end, end
 
 
 def measure(
-    rows: Sequence[TokenRow],
-    state: CacheState | None,
+    request: Prefix,
+    cache: CacheState,
     *,
-    rules: Provider,
-    now: float,
+    fixed: int = 0,
+    expired: bool = False,
+    look_back: int | None = None,
+    resumes: bool = True,
     usage: ProviderUsage | None = None,
-    recall_answer: bool = False,
-) -> tuple[TokenFacts, CacheState]:
-    """Return the facts of a request that has been answered, and the state for the session's next one."""
-    state = state or CacheState()
-    prefixes = _prefixes(rows)
-    earlier = dict(zip(state.prefixes, state.sizes, strict=False))
-    seen = next((index for index, prefix in enumerate(prefixes) if prefix not in earlier), len(rows))
-    moved_at = next((index for index in range(seen) if earlier[prefixes[index]] != rows[index].sent), None)
-    # What comes before the last answer was the request that produced it, even where the state has been lost.
-    start, end = _last_answer(rows)
-    old = max(start, seen)
-    answer = rows[old:end]
-    is_intact = moved_at is None and all(row.sent == row.unshortened for row in answer)
-    own = [row for row in rows if not row.is_recall]
-    facts = TokenFacts(
-        sent=sum(row.sent for row in rows),
-        thinking_removed=sum(row.unshortened - row.sent for row in own if row.is_answer),
-        results_removed=sum(row.unshortened - row.sent for row in own if not row.is_answer),
-        recalled=sum(row.sent for row in rows if row.is_recall),
-        shared=sum(row.sent for row in rows[: old if moved_at is None else moved_at]),
-        shared_unshortened=_without_pith(rows[:old]),
-        answer=sum(row.sent for row in answer) if is_intact else 0,
-        answer_unshortened=_without_pith(answer),
-        moved=moved_at is not None,
-        cold=state.has_expired(rules, now) or (moved_at is not None and not state.caches),
-        recall_request=start < end and all(row.is_recall for row in rows[start:]),
-        recall_answer=recall_answer,
+) -> TokenFacts:
+    """Return the facts of an answered request, and add it to the cache. `fixed` counts the system prompt and tools.
+
+    An empty cache that `resumes` a session is taken to hold the request that produced the last answer.
+    """
+    answered = request
+    while answered.parent and not answered.row.is_answer:
+        answered = answered.parent
+    asked, is_whole = answered, True
+    while asked.parent and asked.row.is_answer:
+        asked, is_whole = asked.parent, is_whole and not asked.row.lacks_thinking
+    if resumes and not cache.sent and asked is not answered:
+        cache.add(asked)
+    seen, kept = cache.add(request)
+    moved = seen is not kept
+    shared = kept.sent if kept else 0
+    if moved and kept and look_back is not None and request.blocks - kept.blocks > look_back:
+        shared = 0
+    is_next = seen is asked and is_whole
+    answer, as_written = answered.sent - asked.sent, answered.without_pith - asked.without_pith
+    is_intact = is_next and not moved and answered.thinking_removed == asked.thinking_removed
+    cold = expired or (moved and not cache.caches)
+    cache.caches |= usage is None or bool(usage.cached or usage.written)
+    return TokenFacts.model_construct(
+        sent=fixed + request.sent,
+        thinking_removed=request.thinking_removed,
+        results_removed=request.without_pith + request.recalled - request.sent - request.thinking_removed,
+        recalled=request.recalled,
+        shared=fixed + shared if kept else 0,
+        shared_unshortened=fixed + seen.without_pith if seen else 0,
+        answer=answer * is_intact,
+        answer_unshortened=as_written * is_next,
+        moved=moved,
+        cold=cold,
+        recall_request=request.recalled > asked.recalled and request.without_pith == asked.without_pith,
     )
-    current = dict(zip(prefixes, (row.sent for row in rows), strict=True))
-    current.update(list(islice((pair for pair in earlier.items() if pair[0] not in current), _OTHER_MESSAGES)))
-    caches = state.caches or usage is None or bool(usage.cached or usage.written)
-    return facts, CacheState(at=now, caches=caches, prefixes=list(current), sizes=list(current.values()))
-
-
-def _prefixes(rows: Sequence[TokenRow]) -> list[int]:
-    checksum = 0
-    return [checksum := zlib.crc32(f"{row.key}\0".encode("utf-8", "surrogatepass"), checksum) for row in rows]
-
-
-def _last_answer(rows: Sequence[TokenRow]) -> tuple[int, int]:
-    """Find where the last answer starts and ends. It may have several rows."""
-    end = len(rows)
-    while end and not rows[end - 1].is_answer:
-        end -= 1
-    start = end
-    while start and rows[start - 1].is_answer:
-        start -= 1
-    return start, end
-
-
-def _without_pith(rows: Sequence[TokenRow]) -> int:
-    return sum(row.unshortened for row in rows if not row.is_recall)

@@ -8,6 +8,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
+from pith import __version__
 from pith.base.errors import PithError
 from pith.cli.common import prepare_output
 
@@ -74,9 +75,7 @@ def build(only: str | None = None) -> typer.Typer:
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        typer.echo(f"pith {version('pith')}")
+        typer.echo(f"pith {__version__}")
         raise typer.Exit
 
 

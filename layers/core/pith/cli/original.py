@@ -77,8 +77,6 @@ def _sessions(client: Client, search: str | None) -> list[dict[str, Any]]:
         sessions += page["items"]
         if not (cursor := page["next"]):
             break
-    if warning := page.get("warning"):
-        note(f"warning: overrides are left out: {warning}")
     return sessions
 
 

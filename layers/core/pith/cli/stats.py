@@ -15,7 +15,7 @@ from pith.ledger.money import Money, MoneyFigures
 from pith.ledger.stats import Figures, Stats
 
 _MODELS = ["model", "requests", "input", "cached", "written", "output", "cost", "tokens saved*", "money saved*"]
-_OUTCOMES = ["strategy", "blocks", "replaced", "undelivered", "kept", "skipped", "failed", "ratio", "saved"]
+_OUTCOMES = ["strategy", "blocks", "replaced", "kept", "skipped", "failed", "ratio", "saved"]
 _COSTS = ["strategy", "p50 ms", "p90 ms", "p99 ms", "tokens in", "tokens out"]
 _CAUSES_SHOWN = 10
 
@@ -105,7 +105,7 @@ def _print_blocks(found: Stats) -> None:
     for name, kind in {"thinking": total.thinking or total, "tool results": total.results}.items():
         if kind and (kind.blocks or (not total.blocks and name == "thinking")):
             share = f" ({kind.chars_saved / kind.chars_in:.0%})" if kind.chars_in else ""
-            print(f"Saved {kind.chars_saved:,} of {kind.chars_in:,} characters of {name}{share}.")
+            print(f"Rewrites removed {kind.chars_saved:,} of {kind.chars_in:,} characters of {name}{share}.")
     if total.undelivered:
         print(f"Not counted: {total.chars_undelivered:,} characters in undelivered rewrites ({total.undelivered:,}).")
     others = {"Refusals by a provider": total.refusals, "Aborted": total.aborted, "Dry runs": total.dry_runs}
@@ -132,8 +132,7 @@ def _print_blocks(found: Stats) -> None:
 
 
 def _outcomes(one: Figures) -> list[str]:
-    delivered = one.replaced - one.undelivered
-    counts = [f"{count:,}" for count in (one.blocks, delivered, one.undelivered, one.kept, one.skipped, one.failed)]
+    counts = [f"{count:,}" for count in (one.blocks, one.replaced, one.kept, one.skipped, one.failed)]
     return [*counts, "-" if one.ratio is None else f"{one.ratio:.2f}", f"{one.chars_saved:,}"]
 
 

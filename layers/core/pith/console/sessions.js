@@ -38,21 +38,14 @@ export async function sessionsPage({ query }) {
 /** Returns the table of the sessions that match `q`, or null if there are none. */
 export async function sessionList(q) {
   const choices = await readChoices();
-  let warning;
-  async function loadPage(paging) {
-    const page = await get("sessions", { q, ...paging });
-    warning ??= page.warning;
-    return page;
-  }
+  const loadPage = (paging) => get("sessions", { q, ...paging });
   const figures = ["money.spent", "saved.estimate", "blocks", "status.failed"].map((key) => t(key));
   const others = [t("sessions.last"), t("sessions.thinking")];
   const grid = table(t("page.sessions"), [t("sessions.session"), ...figures.map(numberHead), ...others], []);
   grid.classList.add("stacked");
   const render = (session) => row([...figures, ...others], session, choices);
   const more = await pager(grid.querySelector("tbody"), PAGE_SIZE, loadPage, render);
-  return (
-    more && [warning && failure({ message: warning, code: "store-unavailable" }, t("sessions.noOverrides")), grid, more]
-  );
+  return more && [grid, more];
 }
 
 /** Says which agent ran the session, in which folder, and what is unusual about it. */

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from pith.base.ids import digest
+from pith.billing.tokens import tokens
 from pith.schema.usage import ProviderUsage
 
 Path = tuple[str | int, ...]
@@ -57,6 +58,10 @@ class Block:
         return digest(self.text.strip())
 
     @cached_property
+    def tokens(self) -> int:
+        return tokens(self.text)
+
+    @cached_property
     def signed_key(self) -> str:
         """A hash of the text and its signatures. The same text gets a different key when signed."""
         return digest(self.text.strip(), *sorted(self.signatures))
@@ -70,6 +75,10 @@ class Message:
     blocks: list[Block] = field(default_factory=list)
     # On an answer: what the provider reported for the request that produced it.
     usage: ProviderUsage | None = None
+
+    @property
+    def starts_turn(self) -> bool:
+        return self.role == "user" and not self.results
 
     @property
     def thinking(self) -> list[Block]:

@@ -36,6 +36,11 @@ class HistoryEntry:
         return fields(read_value(self.source, skip_gap(self.source, 0))[0])
 
     @cached_property
+    def is_compaction(self) -> bool:
+        """Whether this holds the provider's own summary of all that comes before it."""
+        return '"compaction"' in self.source and re.search(r'"type"\s*:\s*"compaction"', self.source) is not None
+
+    @cached_property
     def tool_changes(self) -> list[tuple[Fields, bool]]:
         """The tools that this message adds to those on offer, with True, or takes from them, with False."""
         if not any(sign in self.source for sign in ('"additional_tools"', '"tool_addition"', '"tool_removal"')):

@@ -1,5 +1,6 @@
 """The options that `pith dsh install` saves for the plugin, for all profiles of the DeepSeek Harness."""
 
+import sys
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -36,7 +37,7 @@ def save_options(
     environment: Environment, *, recall: bool | None, provider: str | None, model: str | None
 ) -> dict[str, Any]:
     """Merge the environment's service and the given options into the saved ones, and return them all."""
-    options = read_options() | ({} if recall is None else {"recall": recall})
+    options = read_options() | {"python": sys.executable} | ({} if recall is None else {"recall": recall})
     _choose_service(options, environment)
     _choose_route(options, provider, model)
     write_private(options_file(), dump_json(options, indent=2) + b"\n")

@@ -190,7 +190,7 @@ def _latest(rows: list[Row], field: str) -> str | None:
 
 
 def _undelivered(rows: Iterable[Row]) -> set[tuple[object, ...]]:
-    # These are matched, not subtracted: a block whose own event was never written has no saving to cancel.
+    """Find the rewrites that were cancelled. Before version 0.3.0, such an event had its rewrite's time."""
     return {_block(row) for row in rows if row["event"] == "block-undelivered"}
 
 

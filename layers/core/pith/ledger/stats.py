@@ -47,7 +47,7 @@ class Tokens(Usage):
 
 
 class Outcomes(Record):
-    """Counts of blocks. `charsIn` is the size of them all, and `charsSaved` counts only delivered rewrites."""
+    """Counts of blocks. `charsIn` is the size of them all, and `charsSaved` what their rewrites removed."""
 
     blocks: int
     replaced: int

@@ -38,12 +38,10 @@ def survey_rollups(objects: ObjectStore, selection: Selection, deadline: Deadlin
     return _survey(objects, selection, deadline, measure)
 
 
-def survey_sessions(objects: ObjectStore, deadline: Deadline) -> dict[str, Activity]:
-    def measure(day: Day) -> dict[str, Activity]:
-        details, rows = _gather(day, Selection())
-        return _merge([by_session(rows), *(detail.sessions for detail in details)])
-
-    return _merge(_survey(objects, Selection(), deadline, measure).days.values())
+def sessions_of(day: Day) -> dict[str, Activity]:
+    """Sum up what each session did on one day."""
+    details, rows = _gather(day, Selection())
+    return _merge([by_session(rows), *(detail.sessions for detail in details)])
 
 
 def _survey(objects: ObjectStore, selection: Selection, deadline: Deadline, measure: Callable[[Day], T]) -> Survey[T]:

@@ -3,7 +3,7 @@
 life/<workspace>/days/<yymmdd>.json       {"v": 1, "document": the events.json, "detached": {key: reaction}}
 life/<workspace>/summaries/<countdown>    empty: that day has a world summary. The newest is listed first.
 life/<workspace>/strays/<yymmdd>-<day>    empty: <day> holds an event dated <yymmdd>
-life/<workspace>/made/<countdown>         the world engine made that day. Empty until a folder has the day.
+life/<workspace>/made/<countdown>         empty: the world engine made that day
 
 `detached` keeps the reactions of events that an upload left out, in case the next one brings them back. The empty
 objects let a notice find its days without reading them all. They are written before their day, so an upload that
@@ -58,16 +58,11 @@ class Days:
                 settled = time.time() - entry.modified > _SETTLE_SECONDS
                 yield DayEntry(day=day, version=f"{entry.modified:.6f}-{entry.size}" if settled else None)
 
-    def listing(self, after: str, *, everything: bool) -> Iterator[DayEntry]:
-        """List the days for a sync. A made day that no folder has yet is listed only with `everything`.
-
-        A client that knows nothing of the world engine would try to delete such a day on every sync.
-        """
+    def listing(self, after: str) -> Iterator[DayEntry]:
+        """List the days for a sync, and say which of them the world engine made."""
         prefix = f"{self._root}made/"
-        fetched = {_countdown(one.key.removeprefix(prefix)): one.size > 0 for one in self._objects.entries(prefix)}
-        for entry in self.entries(after):
-            if everything or fetched.get(entry.day, True):
-                yield entry.model_copy(update={"made": entry.day in fetched})
+        made = {_countdown(one.key.removeprefix(prefix)) for one in self._objects.entries(prefix)}
+        return (entry.model_copy(update={"made": entry.day in made}) for entry in self.entries(after))
 
     def has(self, day: str) -> bool:
         return self._objects.get(self._key(day)) is not None
@@ -124,9 +119,8 @@ class Days:
 
         Another engine's day does not replace a made one. The two are joined, so that neither loses its events.
         """
-        made = self._objects.get(self._made_key(day))
-        if not made.body if made else is_made(document):
-            self._objects.put(self._made_key(day), b"1")
+        if is_made(document):
+            self._objects.put(self._made_key(day), b"")
 
         def merge(old: StoredDay | None) -> StoredDay:
             known = old.detached | reactions_of(old.document) if old else {}

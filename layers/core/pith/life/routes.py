@@ -35,7 +35,6 @@ from pith.life.worlds import Worlds, workspaces
 from pith.schema.wire import Page
 from pith.service.container import Service
 
-Everything = Annotated[bool, Query(alias="all", description="Also list made days that no folder has, and the world.")]
 Force = Annotated[bool, Query(description="Delete the day even if the world engine made it.")]
 MakeDay = Annotated[bool, Query(description="Make the present day first, if there is a world and the day is missing.")]
 # The default fits in what the harness plugin leaves of its wait.
@@ -52,10 +51,10 @@ def register(api: Resolver, service: Service) -> None:
 
 def _register_days(api: Resolver, service: Service) -> None:
     @api.get("/v1/life/<workspace>/days", summary="List a workspace's days, oldest first")
-    def list_days(workspace: str, limit: Limit = 1000, cursor: Cursor = "", everything: Everything = False) -> DayList:
+    def list_days(workspace: str, limit: Limit = 1000, cursor: Cursor = "") -> DayList:
         days, worlds = _open(service, workspace)
-        found = page(((entry.day, entry) for entry in days.listing(cursor, everything=everything)), limit)
-        if not (everything and (document := worlds.document())):
+        found = page(((entry.day, entry) for entry in days.listing(cursor)), limit)
+        if not (document := worlds.document()):
             return DayList(items=found.items, next=found.next)
         today = day_name(World.model_validate(document).date_at(datetime.now(UTC)))
         due = not days.has(today) and service.settings.load().life.enabled

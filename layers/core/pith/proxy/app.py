@@ -23,6 +23,8 @@ ChooseUpstream = Callable[[Mapping[str, str]], str]
 
 
 class Proxy:
+    """Relays each request to its upstream, with a shorter history where the request is a step of a conversation."""
+
     def __init__(
         self, upstream: str | ChooseUpstream, home: Path, client: Client, options: ProxyOptions, notices: Notices
     ) -> None:

@@ -17,11 +17,13 @@ from pith.conversation.signatures import covers_history, may_shorten, real_signa
 from pith.conversation.usage import prompt_text
 from pith.conversation.wire_format import WireFormat
 from pith.proxy.upstream import Upstream
+from pith.results.history import History
 from pith.results.markers import Recall
 from pith.results.recall import recall_style
 from pith.schema.models import binds_history
 from pith.schema.providers import Provider, cache_rules
 from pith.session.options import ProxyOptions
+from pith.session.session import Session
 
 SESSION_HEADERS = (
     "x-pith-session",
@@ -56,6 +58,8 @@ def _running_thinking(provider: str, model: str) -> PrefixCache[list[KeyedThinki
 
 
 class Conversation:
+    """One request, with what its headers, its model and its provider mean for shortening it."""
+
     def __init__(
         self,
         upstream: Upstream,
@@ -72,6 +76,8 @@ class Conversation:
         self.name = next((name for header in SESSION_HEADERS if (name := headers.get(header))), None)
         self.opening = None if self.name else digest(*_opening(body.entries))[:16]
         self.session = safe_id(self.name) if self.name else f"proxy-{self.opening}"
+        # What is known of the session from its earlier requests. The rewriter sets it.
+        self.state = Session()
         self.strategy = headers.get("x-pith-strategy") or None
         self.results = headers.get("x-pith-results") or None
         # False for a request that only counts tokens, or has the provider compact the history.
@@ -102,6 +108,10 @@ class Conversation:
         return block.signed_key if self.is_signed(block) else block.key
 
     @cached_property
+    def history(self) -> History:
+        return self.state.read(self.messages)
+
+    @cached_property
     def recall(self) -> Recall | None:
         """How the agent that sent this request can fetch an original."""
         said = (entry.source for entry in self.body.entries if entry.message.role not in ("assistant", "tool"))
@@ -117,7 +127,7 @@ class Conversation:
         """The index of the first message whose thinking reaches the model."""
         if self.is_discarded:
             return len(self.messages)
-        users = (place for place, one in enumerate(self.messages) if one.role == "user" and not one.results)
+        users = (place for place, one in enumerate(self.messages) if one.starts_turn)
         return max(users, default=0) if self._reads == "current-turn" else 0
 
     @cached_property

@@ -52,6 +52,8 @@ class _Reply:
 
 
 class Exchange:
+    """Carries one request to the upstream, and its response back."""
+
     def __init__(self, route: Route, scope: Scope, send: Send, notices: Notices) -> None:
         self._route = route
         self._scope = scope

@@ -10,6 +10,8 @@ from pith.conversation.model import Message
 from pith.conversation.request import Texts
 from pith.proxy.conversation import Conversation
 
+# Takes a request, the texts that were sent in place of its own, and the answer.
+OnAnswer = Callable[[Conversation, Mapping[int, Texts], Message], None]
 _REPEAT_SECONDS = 60
 
 
@@ -25,10 +27,15 @@ class Summary:
 
 
 class Notices:
-    """`write` takes the notices, and `log` the line for each request."""
+    """`write` takes the notices, and `log` the line for each request. `on_answer` hears of each answered request."""
 
-    def __init__(self, write: Callable[[str], None], log: Callable[[str], None] = lambda _: None) -> None:
-        self.log = log
+    def __init__(
+        self,
+        write: Callable[[str], None],
+        log: Callable[[str], None] = lambda _: None,
+        on_answer: OnAnswer = lambda *_: None,
+    ) -> None:
+        self.log, self.on_answer = log, on_answer
         self.summary = Summary()
         self._write = write
         self._said: dict[str, float] = {}
@@ -53,9 +60,6 @@ class Notices:
         if reason not in self.summary.reasons:
             self.summary.reasons.append(reason)
             self.say(reason)
-
-    def answered(self, conversation: Conversation, sent: Mapping[int, Texts], answer: Message) -> None:
-        """Hear of an answered request, and of the texts that were sent in place of its own. A trial overrides this."""
 
     def crashed(self, doing: str, error: BaseException) -> None:
         """Report an error by its type. Only SQLite's messages are repeated, as others may quote a block or a key."""

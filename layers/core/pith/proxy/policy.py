@@ -1,13 +1,13 @@
 """Works out what the user has asked for one request, from its headers, the proxy's flags and the service's settings."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+import time
+from typing import NamedTuple
 
-from pith.billing.facts import CacheState
 from pith.billing.prices import PriceOverrides, find_prices, find_window
 from pith.proxy.conversation import Conversation
 from pith.results.plan import PlanOptions
 from pith.results.recall import edits_by_line
+from pith.schema.archive import SessionSettings
 from pith.session.options import ProxyOptions
 
 
@@ -25,43 +25,41 @@ class Policy(NamedTuple):
     is_chosen_off: bool = False
 
 
-def choose_policy(conversation: Conversation, options: ProxyOptions, stored: Mapping[str, Any]) -> Policy:
+def choose_policy(conversation: Conversation, options: ProxyOptions, stored: SessionSettings | None) -> Policy:
     """The header beats the session's override, which beats --results, which beats the setting.
 
-    `stored` is the service's answer for the session, and is empty if there was none.
+    `stored` is the service's answer for the session, if there was one.
     """
-    saved = stored.get("setting") if stored.get("isSaved") else None
-    chosen = conversation.results or stored.get("results") or options.results or saved
+    saved = stored.setting if stored and stored.is_saved else None
+    chosen = conversation.results or (stored and stored.results) or options.results or saved
     unchosen = ("off" if conversation.is_bound else "fold") if options.wraps and not saved else "default"
     automatic = conversation.results or options.results or (unchosen if stored else None)
     if options.wraps and conversation.is_bound and not chosen:
         return Policy(is_spared=True, automatic=automatic)
-    if not stored.get("enabled"):
+    if not (stored and stored.enabled):
         return Policy(automatic=automatic)
-    mode = str(chosen or ("fold" if options.wraps else stored.get("setting")))
+    mode = chosen or ("fold" if options.wraps else stored.setting)
     can_fold = mode == "fold" and bool(conversation.recall) and not conversation.is_bound
-    has_strategy = conversation.strategy or options.strategy or stored.get("hasChosenStrategy")
+    has_strategy = conversation.strategy or options.strategy or stored.has_chosen_strategy
     waits = can_fold and conversation.cache_rules.caches_output and not has_strategy
-    thin = stored.get("lineNumbers") != "keep"
+    thin = stored.line_numbers != "keep"
     return Policy(mode, thin_numbers=thin, thinking_waits=waits, automatic=automatic, is_chosen_off=mode == "off")
 
 
-def terms_of(conversation: Conversation, options: ProxyOptions, policy: Policy, last: float, now: float) -> PlanOptions:
-    """Give the planner's terms for a request. The session's last request was at the time `last`."""
+def plan_options(conversation: Conversation, options: ProxyOptions, policy: Policy, last: float) -> PlanOptions:
+    """Tell the planner about a request. The session's last request was at the time `last`."""
     thin_numbers = policy.thin_numbers and not edits_by_line(conversation.body.tools)
-    terms = PlanOptions("tidy", conversation.recall, may_fold=not conversation.is_bound, thin_numbers=thin_numbers)
+    tidy = PlanOptions("tidy", conversation.recall, may_fold=not conversation.is_bound, thin_numbers=thin_numbers)
     if policy.mode != "fold" or not conversation.is_step or conversation.is_compaction:
-        return terms
+        return tidy
     model, host, rules = conversation.model, conversation.provider.id, conversation.cache_rules
     overrides = PriceOverrides(hit=options.hit_price, miss=options.miss_price)
     prices = find_prices(model, host, context=conversation.size, overrides=overrides)
     windows = [window for window in (options.agent_window, find_window(model, host)) if window]
-    return terms._replace(
+    return tidy.priced(prices, for_an_hour=rules.cache_seconds == 3600)._replace(
         mode="fold",
-        hit=prices.hit if prices else terms.hit,
-        miss=(prices.write_hour if rules.cache_seconds == 3600 else prices.write) if prices else terms.miss,
         window=options.window or min(windows, default=None),
         fixed_tokens=conversation.fixed_tokens,
-        expired=CacheState(at=last).has_expired(rules, now),
+        expired=rules.has_expired(last, time.time()),
         look_back=rules.look_back,
     )

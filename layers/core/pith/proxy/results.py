@@ -1,30 +1,30 @@
-"""Decides what is sent for each tool result: it runs the planner, has the originals archived, and records it."""
+"""Decides what is sent for each tool result: it drives the session within the request's time, and records it."""
 
 import asyncio
 import time
-from collections.abc import Collection, Coroutine, Hashable, Mapping
+from collections.abc import Collection, Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from pith.base.ids import block_id
-from pith.conversation.model import ToolCall
-from pith.conversation.prefix_cache import PrefixCache
+from pith.base.errors import PithError
+from pith.conversation.model import Block, ToolCall
 from pith.proxy.conversation import Conversation
 from pith.proxy.notices import Notices
-from pith.proxy.policy import Policy, choose_policy, terms_of
+from pith.proxy.policy import Policy, choose_policy, plan_options
 from pith.proxy.row_cache import RowCache
 from pith.proxy.service_calls import ServiceCalls
-from pith.proxy.writer import Writer, in_thread
-from pith.results.history import History
-from pith.results.plan import UNKNOWN_GAPS, Change, PlacedBlock, SentText, broken_references, plan_for
+from pith.proxy.writer import Writer
+from pith.results.plan import Change, PlacedBlock, SentText, broken_references
+from pith.session.archiving import SettingsChanged, archive, label
 from pith.session.options import ProxyOptions
 from pith.session.record import SessionRecord
 from pith.session.result_rows import ResultChange, ResultRow
+from pith.session.session import Shortening
 
 T = TypeVar("T")
 
-# A fold breaks the cache whether or not all of its results could be archived, so it needs most of them.
-_ENOUGH_OF_A_FOLD = 0.8
+_CHAINS_AT_ONCE = 16
 _NO_WAY_BACK = (
     "No tool result is cut where the agent has no way to fetch an original. Give it the pith_recall tool "
     "(pith wrap does), or declare a way with --recall."
@@ -48,27 +48,36 @@ class ResultRewriter:
         self._notices = notices
         self._options = options
         self._rows: RowCache[ResultRow] = RowCache(record.database, lambda _: True)
-        self._histories: PrefixCache[History] = PrefixCache()
-        # The keys of the results that were found to hold a secret. No fold counts on them again.
-        self._secret: set[str] = set()
         self.jobs: set[asyncio.Task[Any]] = set()
-        # By session, the calls of a fold that was given up. The next request goes on from them.
-        self._unused: dict[str, dict[Hashable, asyncio.Task[str | None]]] = {}
 
     async def policy(self, conversation: Conversation, until: float) -> Policy:
-        """Find out what the user has asked for. The service is asked only where its settings can matter."""
-        stored = None
-        is_asked = self._options.wraps or self._options.results not in (None, "off")
-        has_strategy = conversation.strategy or self._options.strategy
+        """Find out what the user has asked for.
+
+        Within a turn that shortens results, the settings come from the last step, and the archive checks them.
+        """
+        state, options = conversation.state, self._options
+        policy = choose_policy(conversation, options, state.settings)
+        if policy.mode in ("tidy", "fold") and conversation.messages and not conversation.messages[-1].starts_turn:
+            return policy
+        has_strategy = conversation.strategy or options.strategy
         may_wait = conversation.cache_rules.caches_output and conversation.recall and not has_strategy
-        if may_wait or self._history(conversation).placed or (self._options.wraps and conversation.is_bound):
-            asked = self._start(self._service.session_settings(conversation.session))
-            [stored] = await self._answers([asked], until, tell=is_asked)
-        return choose_policy(conversation, self._options, stored or {})
+        state.settings = None
+        if may_wait or conversation.history.placed or (options.wraps and conversation.is_bound):
+            is_asked = options.wraps or options.results not in (None, "off")
+            await self._answers([self.refresh(conversation)], until, tell=is_asked)
+        return choose_policy(conversation, options, state.settings)
+
+    def refresh(self, conversation: Conversation) -> asyncio.Task[None]:
+        """Start to fetch a session's settings."""
+
+        async def fetch() -> None:
+            conversation.state.settings = await self._service.settings(conversation.session)
+
+        return self._start(fetch())
 
     async def decide(self, conversation: Conversation, policy: Policy, until: float) -> ResultTexts:
         """Return what to send. It is on record by then."""
-        session, history = conversation.session, self._history(conversation)
+        session, history = conversation.session, conversation.history
         if not history.placed:
             return ResultTexts([])
         waiting = _waiting_thinking(conversation)
@@ -89,10 +98,8 @@ class ResultRewriter:
         elif policy.mode != "off":
             sent = {key: rows[key].at_age(age) for key, age in age_of.items() if key in recorded or age}
             tidied, folds = await self._shorten(conversation, policy, sent, waiting, until)
-            for change, made in tidied:
-                key, call = change.key, change.block.tool or ToolCall("")
-                asked = (block_id(change.block.text), call.id[:256]) if not age_of[key] else None
-                changes[key] = ResultChange(recorded.get(key), ResultRow(session, made), rows[key], asked)
+            for key, _, made in tidied:
+                changes[key] = ResultChange(recorded.get(key), ResultRow(session, made), rows[key])
             for key, note in folds.items():
                 after = rows[key]._replace(owner=session, note=note, folded_at_age=age_of[key])
                 changes[key] = ResultChange(recorded.get(key), after, rows[key])
@@ -108,9 +115,6 @@ class ResultRewriter:
         texts = [(one, text) for one in placed if (text := sent[one.key].text) and one.key not in whole]
         return ResultTexts(texts, any(sent[key].text == note.text for key, note in folds.items()))
 
-    def _history(self, conversation: Conversation) -> History:
-        return self._histories.over(conversation.messages, History(), History.extended)
-
     async def _shorten(
         self,
         conversation: Conversation,
@@ -118,38 +122,56 @@ class ResultRewriter:
         sent: dict[str, SentText],
         waiting: list[PlacedBlock],
         until: float,
-    ) -> tuple[list[tuple[Change, SentText]], dict[str, SentText]]:
-        """Return the results that were to be tidied, each with what came of it, and the fold's notes by key."""
-        session, mode, history = conversation.session, policy.mode, self._history(conversation)
-        terms = partial(terms_of, conversation, self._options, policy, self._record.last_request(session), time.time())
-        planned = await in_thread(lambda: plan_for(history, sent, terms()._replace(held=self._secret)))
-        # A chain takes the place of `tidy`, and runs in the service.
-        is_chain = mode not in ("tidy", "fold")
-        tidy = (
-            [Change(one.key, one.block, SentText(gaps=UNKNOWN_GAPS)) for one in planned.new]
-            if is_chain
-            else planned.tidy
-        )
-        earlier, calls = self._unused.pop(session, {}), {}
-        for change in tidy + planned.fold:
-            name: Hashable = (mode, change.key, change.sent)
-            if not (call := earlier.get(name)) or (call.done() and not call.result()):
-                call = self._start(self._archive(conversation, mode, change))
-            calls[name] = call
-        answers = await self._answers(calls.values(), until)
-        folded = _safe_folds(planned.fold, answers[len(tidy) :], sent)
-        if _size(folded) < _ENOUGH_OF_A_FOLD * _size(planned.fold):
-            folded, self._unused[session] = [], calls
+    ) -> tuple[Sequence[Change], dict[str, SentText]]:
+        """Return the results that were tidied, and the fold's notes by key."""
+        work = partial(self._plan, conversation, policy, sent, self._record.last_request(conversation.session))
+        [made] = await self._answers([self._start(self._service.attempt(work))], until)
+        tidied, folded = made or Shortening()
         notes = {change.key: change.sent for change in folded}
         if notes and policy.thinking_waits:
             # The cache is lost from the first note on, so the thinking after it can now be shortened for free.
-            start = min(one.index for one in history.placed if one.key in notes)
+            start = min(one.index for one in conversation.history.placed if one.key in notes)
             due = [one for one in waiting if one.index > start and not sent.get(one.key, SentText()).text]
             notes |= await self._shorten_thinking(conversation, due, until)
-        made = [
-            change.sent._replace(text=text) if text else SentText() for change, text in zip(tidy, answers, strict=False)
-        ]
-        return list(zip(tidy, made, strict=True)), notes
+        return tidied, notes
+
+    def _plan(self, conversation: Conversation, policy: Policy, sent: dict[str, SentText], last: float) -> Shortening:
+        state, mode = conversation.state, policy.mode
+        store = partial(archive, self._service.client, state, conversation.session, dry_run=self._options.dry_run)
+        try:
+            return state.shorten(
+                conversation.history,
+                sent,
+                plan_options(conversation, self._options, policy, last),
+                partial(store, mode=mode, before=sent),
+                None if mode in ("tidy", "fold") else partial(self._run_chain, conversation, mode),
+            )
+        except SettingsChanged:
+            policy = choose_policy(conversation, self._options, state.settings)
+            return Shortening() if policy.mode == "off" else self._plan(conversation, policy, sent, last)
+
+    def _run_chain(self, conversation: Conversation, chain: str, blocks: Sequence[Block]) -> list[str | None]:
+        """Have the service run a chain, which also archives the originals."""
+
+        def run(block: Block) -> str | None:
+            call = block.tool or ToolCall("")
+            reply = self._service.client.rewrite(
+                block.text,
+                session_id=conversation.session,
+                strategy=chain,
+                dry_run=self._options.dry_run,
+                kind="tool_result",
+                tool=label(call.name),
+                call_id=label(call.id),
+                arguments=call.arguments or None,
+                recall="shell" if conversation.recall == "shell" else "tool",
+            )
+            if reply.status == "failed":
+                raise PithError(reply.reason or "failed", reply.detail or "")
+            return reply.text if reply.status == "replaced" else None
+
+        with ThreadPoolExecutor(_CHAINS_AT_ONCE) as pool:
+            return list(pool.map(run, blocks))
 
     async def _shorten_thinking(
         self, conversation: Conversation, due: list[PlacedBlock], until: float
@@ -157,33 +179,12 @@ class ResultRewriter:
         # Each block that waited is on record too, as sent whole.
         short = {key for key, row in self._record.lookup([one.block.key for one in due]).items() if row.rewrite}
         due = [one for one in due if one.block.key not in short and one.index >= conversation.thinking_read_from]
-        calls = [self._start(self._ask(one, conversation.session, None)) for one in due]
-        texts = await self._answers(calls, until)
+        texts = await self._answers([self._start(self._ask(one.block, conversation.session)) for one in due], until)
         return {one.key: SentText(text, folded=True) for one, text in zip(due, texts, strict=True) if text}
 
-    async def _archive(self, conversation: Conversation, mode: str, change: Change) -> str | None:
-        """Have the service archive a result, and return the text to send in its place."""
-        call = change.block.tool or ToolCall("")
-        if change.sent == SentText():
-            return None
-        return await self._ask(
-            change,
-            conversation.session,
-            mode,
-            kind="tool_result",
-            tool=call.name or None,
-            call_id=call.id[:256] or None,
-            arguments=call.arguments or None,
-            recall="shell" if conversation.recall == "shell" else "tool",
-            fold=change.sent.folded,
-            sent=change.sent.text,
-        )
-
-    async def _ask(self, one: Change | PlacedBlock, session: str, strategy: str | None, **more: Any) -> str | None:
+    async def _ask(self, thinking: Block, session: str) -> str | None:
         async with self._service.turns:
-            reply = await self._service.rewrite(one.block.text, session, strategy, **more)
-        if reply.reason == "secret":
-            self._secret.add(one.key)
+            reply = await self._service.rewrite(thinking.text, session, None)
         return reply.text if reply.status == "replaced" else None
 
     def _start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
@@ -205,19 +206,3 @@ def _waiting_thinking(conversation: Conversation) -> list[PlacedBlock]:
     return [
         PlacedBlock(f"thinking-{key}", place, block) for place, key, block in blocks if conversation.may_shorten(block)
     ]
-
-
-def _safe_folds(batch: list[Change], archived: list[str | None], sent: Mapping[str, SentText]) -> list[Change]:
-    """Leave out of a fold each result that was not archived, and whatever such a result refers to."""
-    safe = []
-    needed: set[str] = set()
-    for change, note in zip(reversed(batch), reversed(archived), strict=True):
-        if note and change.key not in needed:
-            safe.append(change._replace(sent=change.sent._replace(text=note)))
-        else:
-            needed.update(gap.source for gap in sent[change.key].references)
-    return safe
-
-
-def _size(changes: list[Change]) -> int:
-    return sum(len(change.block.text) for change in changes)

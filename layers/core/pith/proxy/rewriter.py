@@ -48,7 +48,7 @@ class Rewritten(NamedTuple):
 
 
 class HistoryRewriter:
-    """Works for one upstream. With `options.dry_run` it has a record of its own, and the service archives nothing."""
+    """Rewrites the requests to one upstream. In a dry run it has a record of its own, and nothing is archived."""
 
     def __init__(self, upstream: Upstream, home: Path, client: Client, options: ProxyOptions, notices: Notices) -> None:
         self._options = options
@@ -60,7 +60,7 @@ class HistoryRewriter:
         self._service = ServiceCalls(client, options, notices)
         parts = self._record, self.writer, self._service, notices
         self.thinking = ThinkingRewriter(*parts, shape_history=options.shape_history)
-        self._results = ResultRewriter(*parts, options)
+        self.results = ResultRewriter(*parts, options)
         # Sessions that were refused while the record could not be written.
         self._refused: set[str] = set()
         # For requests that name no session: the session of each opening, and the one that the agent is working in.
@@ -74,7 +74,7 @@ class HistoryRewriter:
         try:
             yield
         finally:
-            tasks = [*self.thinking.jobs.values(), *self._results.jobs]
+            tasks = [*self.thinking.jobs.values(), *self.results.jobs]
             for task in tasks:
                 task.cancel()
             self.writer.stop_reporting()
@@ -106,12 +106,12 @@ class HistoryRewriter:
             await self.refuse(conversation)
         may_change = may_change and not self.is_refused(conversation)
         conversation.is_bound |= self._record.is_bound(conversation.session)
-        policy = await self._results.policy(conversation, until)
+        policy = await self.results.policy(conversation, until)
         if policy.is_spared or policy.thinking_waits:
             conversation.continues = False
         rewrites, results = await asyncio.gather(
             self.thinking.decide(conversation, entries, until, may_change=may_change and not policy.is_spared),
-            self._results.decide(conversation, policy if may_change else Policy(), until),
+            self.results.decide(conversation, policy if may_change else Policy(), until),
         )
         if self.is_refused(conversation):
             return Rewritten({})

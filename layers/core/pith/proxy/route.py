@@ -2,9 +2,10 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Coroutine, Mapping
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -23,17 +24,22 @@ from pith.proxy.sender import Sender
 from pith.proxy.upstream import Upstream
 from pith.schema.providers import Provider, maker_of
 from pith.session.options import ProxyOptions
+from pith.session.session import Session
 
 _LAST_TASKS_SECONDS = 3
+_SESSIONS = 64
 
 
 class Route:
+    """The proxy's way to one upstream, with the sessions that use it."""
+
     def __init__(self, upstream: Upstream, home: Path, client: Client, options: ProxyOptions, notices: Notices) -> None:
         self.upstream = upstream
         self.sender = Sender(upstream, notices)
         self._options = options
         self._notices = notices
         self._reader = RequestReader()
+        self._state_of: Callable[[str], Session] = lru_cache(_SESSIONS)(lambda _: Session())
         self._tasks: set[asyncio.Task[Any]] = set()
         self._rewriters: list[HistoryRewriter] = []
         # Why the record cannot be used, if so.
@@ -79,6 +85,7 @@ class Route:
         if path.rstrip("/").endswith("/compact"):  # OpenAI bills this like any other request
             conversation.is_step = conversation.is_compaction = True
         self.live.choose_session(conversation)
+        conversation.state = self._state_of(conversation.session)
         self._warn_of(maker_of(conversation.model))
         if conversation.is_discarded and any(conversation.may_shorten(one.block) for one in conversation.thinking):
             self._notices.explain(f"Thinking is left as it is, because {self.upstream.provider.name} discards it.")
@@ -109,12 +116,14 @@ class Route:
             if not answer:
                 self._notices.log(f"{line}: the provider reported an error, so this is not billed")
                 return
-            self._notices.answered(conversation, sent.texts, answer)
+            self._notices.on_answer(conversation, sent.texts, answer)
             with suppress(sqlite3.Error):
                 self._notices.log(f"{line}: {await self._meter.record(conversation, sent, answer, cleared)}")
 
         if isinstance(rewritten, Rewritten) and rewritten.texts and watcher.reports_changed_prefix():
             self.live.bind(conversation)
+        if conversation.state.settings:
+            self._active.results.refresh(conversation)
         summary = self._notices.summary
         summary.requests += 1
         summary.sessions.add(conversation.session)

@@ -1,6 +1,5 @@
 """Runs a proxy on a thread, for a program that has other things to do meanwhile."""
 
-import asyncio
 import socket
 import threading
 from collections.abc import Callable, Iterator
@@ -17,20 +16,12 @@ from pith.proxy.notices import Notices, Summary
 from pith.session.options import ProxyOptions
 
 
-class _Server(uvicorn.Server):
-    """Stops sooner than uvicorn's own, which looks ten times a second."""
-
-    async def main_loop(self) -> None:
-        while not self.should_exit:
-            await asyncio.sleep(0.02)
-
-
 @contextmanager
 def on_a_thread(proxy: ASGIApp, listener: socket.socket) -> Iterator[None]:
     """Serve while the context is open. At its end, what the ledger is owed has been reported."""
     settings = server_settings()
     settings.update(log_config=None, log_level="critical", timeout_graceful_shutdown=2)
-    server = _Server(uvicorn.Config(proxy, **settings))
+    server = uvicorn.Server(uvicorn.Config(proxy, **settings))
     thread = threading.Thread(target=server.run, args=([listener],), name="pith-proxy", daemon=True)
     thread.start()
     try:

@@ -128,5 +128,4 @@ class ThinkingRewriter:
                 strategy = entry.strategy or await self._service.strategy_of_flag(entry.session)
                 reply = await self._service.rewrite(text, entry.session, strategy)
             rewrite = reply.text if reply.status == "replaced" else None
-            failed = reply.status == "failed"
-            await self._writer.write(lambda record: record.answer(key, reply.block_id, rewrite, failed=failed))
+            await self._writer.write(lambda record: record.answer(key, reply.block_id, rewrite))

@@ -132,10 +132,7 @@ class Writer:
         except PithError as error:
             if error.status != 400:
                 raise
-            # An older service refuses the events that it does not know. They must not hold up the others.
-            for event in events if len(events) > 1 else ():
-                await self._post([event])
-            self._notices.once("the service refused a report, so its stats are incomplete; upgrade the service")
+            self._notices.once(f"the service refused a report, so its stats are incomplete: {error.message}")
         await self._queue(lambda record: record.drop_reports(events))
 
     def _queue(self, change: Callable[[SessionRecord], T]) -> asyncio.Future[T]:

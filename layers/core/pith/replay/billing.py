@@ -6,16 +6,16 @@ A replay is a dry run after the fact: each request's token facts go through the 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
+from pith.billing.facts import CacheState, Prefix, measure
 from pith.billing.model import compare, estimate_usage, resized
-from pith.billing.tokens import tokens
 from pith.conversation.model import Block
 from pith.replay.options import ReplayOptions
-from pith.replay.recorded import Request, Requests, Size, starts_turn
+from pith.replay.recorded import Request, Requests
 from pith.replay.tool_results import ResultEdit, ResultEdits
 from pith.schema.providers import Provider
 from pith.schema.usage import ProviderUsage, TokenFacts
+from pith.session.rows import token_rows
 from pith.transcripts import Link, Session
 
 
@@ -109,110 +109,53 @@ def _unshortened(
     return recorded.model_copy(update={"cached": cached, "written": recorded.input - cached})
 
 
-class _Total(NamedTuple):
-    """The tokens of a history, what is removed from it, and where its last turn starts."""
-
-    size: Size = Size()
-    thinking_removed: int = 0
-    results_removed: int = 0
-    turn: Link | None = None
-
-    @property
-    def unshortened(self) -> int:
-        return sum(self.size)
-
-    @property
-    def sent(self) -> int:
-        return self.unshortened - self.thinking_removed - self.results_removed
-
-
 class _Histories:
-    """Follows the provider's cache, with and without the arm, in time that grows with the number of messages.
-
-    A request hits the cache for the longest run of whole messages that an earlier request began with.
-    """
+    """Sizes each request as an arm would have sent it, in time that grows with the number of messages."""
 
     def __init__(self, requests: Requests, arm: Arm) -> None:
-        self._requests = requests
+        self._reads = requests.reads
         self._arm = arm
-        self._removed: dict[Block, int] = {}
+        self._results: dict[Block, str] = {}
         self._after_a_fold: set[Link] = set()
-        self._totals: dict[Link | None, _Total] = {None: _Total()}
-        # The ends of the histories that the cache holds unshortened, and as the arm sends them.
-        self._cached: set[Link | None] = set()
-        self._cached_shortened: set[Link | None] = set()
+        # The history up to a message, with or without the thinking of its last turn.
+        self._prefixes: dict[tuple[Link, bool], Prefix] = {}
+        self._cache = CacheState()
 
     def send(self, request: Request, edits: Sequence[ResultEdit]) -> TokenFacts:
-        end, fixed = request.step.parent, request.fixed
-        has_hits = bool(request.usage and request.usage.cached)
-        is_warm = has_hits or bool(self._cached)
-        self._apply(edits, end, request.look_back)
-        if has_hits and not self._cached:
-            # A history that was copied from another session may well be in the cache. The usage will show.
-            copied = [None, *(link for link in _ancestors(end) if link.is_copy)]
-            self._cached.update(copied)
-            self._cached_shortened.update(copied)
-        shared, answer = self._reuse(end, self._cached)
-        shared_shortened, answer_shortened = self._reuse(end, self._cached_shortened)
-        total, before = self._total(end), self._total(shared)
-        answer_size = self._total(answer).unshortened - before.unshortened if answer else 0
-        is_intact = answer and answer is answer_shortened and self._total(answer).sent - before.sent == answer_size
-        return TokenFacts.model_construct(
-            sent=fixed + total.sent,
-            thinking_removed=total.thinking_removed,
-            results_removed=total.results_removed,
-            shared=fixed * is_warm + self._total(shared_shortened).sent,
-            shared_unshortened=fixed * is_warm + before.unshortened,
-            answer=answer_size if is_intact else 0,
-            answer_unshortened=answer_size,
-            moved=shared is not shared_shortened,
-            cold=request.expired,
+        end = request.step.parent
+        self._results.update((one.block, one.text) for one in edits)
+        sent_before = (one.link for one in edits if {(one.link, False), (one.link, True)} & self._prefixes.keys())
+        if moved := next(sent_before, None):
+            self._prefixes.clear()
+            self._after_a_fold.update(itertools.takewhile(lambda link: link is not moved, _ancestors(end)))
+        return measure(
+            self._prefix(end),
+            self._cache,
+            fixed=request.fixed,
+            expired=request.expired,
+            look_back=request.look_back,
+            # A history that was copied from another session may well be in the cache. The usage shows that.
+            resumes=bool(request.usage and request.usage.cached),
         )
 
-    def _apply(self, edits: Sequence[ResultEdit], end: Link | None, look_back: int | None) -> None:
-        """Change the results. Whatever follows one that was sent before is no longer in the cache."""
-        self._removed.update((one.block, tokens(one.block.text) - tokens(one.text)) for one in edits)
-        if moved := next((one.link for one in edits if one.link in self._totals), None):
-            self._totals = {None: _Total()}
-            later = list(itertools.takewhile(lambda link: link is not moved, _ancestors(end)))
-            is_out_of_reach = look_back is not None and sum(len(link.message.blocks) for link in later) >= look_back
-            self._cached_shortened = {None, *_ancestors(None if is_out_of_reach else moved.parent)}
-            self._after_a_fold.update(later)
+    def _prefix(self, link: Link | None) -> Prefix:
+        reads, missing = self._reads != "none", []
+        while link and (link, reads) not in self._prefixes:
+            missing.append((link, reads))
+            reads &= not (self._reads == "current-turn" and link.message.starts_turn)
+            link = link.parent
+        prefix = self._prefixes[link, reads] if link else Prefix()
+        for link, reads in reversed(missing):
+            rows = token_rows(link.message, self._texts(link), reads_thinking=reads)
+            prefix = self._prefixes[link, reads] = prefix.extended(rows)
+        return prefix
 
-    def _reuse(self, end: Link | None, cached: set[Link | None]) -> tuple[Link | None, Link | None]:
-        """Cache a history. Return the end of the part that was cached already, and the answer that follows it."""
-        new = list(itertools.takewhile(lambda link: link not in cached, _ancestors(end)))
-        cached.update(new, [None])
-        shared = new[-1].parent if new else end
-        before = self._total(shared)
-        if self._requests.reads == "current-turn" and before.size.thinking and self._total(end).turn is not before.turn:
-            # The provider has dropped the last turn's thinking, so its cache ends where that turn began.
-            return before.turn, None
-        is_answer = new and new[-1].is_step
-        return shared, new[-1] if is_answer and self._reads_whole(new[-1], end) else None
-
-    def _reads_whole(self, answer: Link, end: Link | None) -> bool:
-        """Say whether an answer reaches the model with its thinking. Only then can the cache of its output serve it."""
-        reads = self._requests.reads
-        is_read = reads == "all" or (reads == "current-turn" and self._total(end).turn is self._total(answer).turn)
-        return is_read or not self._requests.sizes[answer.message].thinking
-
-    def _total(self, end: Link | None) -> _Total:
-        for link in reversed(list(itertools.takewhile(lambda link: link not in self._totals, _ancestors(end)))):
-            before, message = self._totals[link.parent], link.message
-            size = self._requests.add(before.size, message)
-            self._totals[link] = _Total(
-                size,
-                before.thinking_removed + self._thinking_removed(link) if size.thinking else 0,
-                before.results_removed + sum(self._removed.get(block, 0) for block in message.results),
-                link if starts_turn(message) else before.turn,
-            )
-        return self._totals[end]
-
-    def _thinking_removed(self, link: Link) -> int:
-        texts = {} if self._arm.waits_for_fold and link not in self._after_a_fold else self._arm.texts
-        changed = (one.text for one in link.message.thinking if one.text in texts and link.may_shorten(one))
-        return sum(tokens(text) - tokens(texts[text]) for text in changed)
+    def _texts(self, link: Link) -> list[str | None]:
+        thinking = {} if self._arm.waits_for_fold and link not in self._after_a_fold else self._arm.texts
+        return [
+            thinking.get(block.text) if thinking and link.may_shorten(block) else self._results.get(block)
+            for block in link.message.blocks
+        ]
 
 
 def _ancestors(link: Link | None) -> Iterator[Link]:

@@ -8,11 +8,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from pith.billing.tokens import tokens
 from pith.conversation.model import Message
 from pith.replay.options import ReplayOptions
 from pith.schema.usage import ProviderUsage
-from pith.transcripts import Link, Session, other_text
+from pith.transcripts import Link, Session
 
 Reads = Literal["all", "current-turn", "none"]
 
@@ -67,12 +66,8 @@ class Requests:
     def add(self, before: Size, message: Message) -> Size:
         """Return the size of a history after one more message, with only the thinking that reaches the model."""
         size = self.sizes[message]
-        is_dropped = self.reads == "none" or (self.reads == "current-turn" and starts_turn(message))
+        is_dropped = self.reads == "none" or (self.reads == "current-turn" and message.starts_turn)
         return Size(0 if is_dropped else before.thinking + size.thinking, before.other + size.other)
-
-
-def starts_turn(message: Message) -> bool:
-    return message.role == "user" and not message.results
 
 
 def read_requests(session: Session, terms: ReplayOptions, *, as_written: bool = False) -> Requests:
@@ -130,7 +125,8 @@ def read_requests(session: Session, terms: ReplayOptions, *, as_written: bool = 
 
 
 def _size(message: Message) -> Size:
-    return Size(sum(tokens(block.text) for block in message.thinking), tokens(other_text(message)))
+    thinking = sum(block.tokens for block in message.thinking)
+    return Size(thinking, sum(block.tokens for block in message.blocks) - thinking)
 
 
 def _usage(link: Link) -> ProviderUsage | None:
@@ -177,7 +173,7 @@ def _growth(steps: Sequence[Link], sizes: dict[Message, Size]) -> Iterator[tuple
         answer, other, across = step.parent, 0, False
         while answer and answer.message.role != "assistant":
             other += sizes[answer.message].other
-            across |= starts_turn(answer.message)
+            across |= answer.message.starts_turn
             answer = answer.parent
         if answer and (before := _usage(answer)) and (after := _usage(step)):
             thinking, other = sizes[answer.message].thinking, other + sizes[answer.message].other

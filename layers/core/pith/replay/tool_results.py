@@ -1,15 +1,18 @@
-"""Runs the proxy's planner over a session's requests, to see what it would have sent for each tool result."""
+"""Drives the session core over a log's requests, to see what it would have sent for each tool result."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from pith.conversation.model import Block
 from pith.conversation.signatures import covers_history
 from pith.replay.options import ReplayOptions
 from pith.replay.recorded import Request, Requests
-from pith.results.plan import UNKNOWN_GAPS, PlanOptions, SentText, plan
+from pith.results.history import History
+from pith.results.plan import PlanOptions, SentText
 from pith.schema.models import binds_history
+from pith.session import session as session_core
 from pith.transcripts import Link, Session
 
 # Gives a chain's text for a tool result.
@@ -38,7 +41,7 @@ def plan_results(
     session: Session, requests: Requests, mode: str, terms: ReplayOptions, run_chain: RunChain | None = None
 ) -> ResultEdits:
     """Plan each request in turn, for an agent that has the recall tool. `run_chain` stands in for `tidy`."""
-    edits = ResultEdits()
+    edits, state = ResultEdits(), session_core.Session()
     recorded: dict[str, SentText] = {}
     signed = {link.message for link in session.links if any(map(covers_history, link.message.thinking))}
     for request in requests.items:
@@ -46,31 +49,27 @@ def plan_results(
         messages = [link.message for link in history]
         is_bound = binds_history(terms.model_of(request.step))
         may_fold = signed.isdisjoint(messages) if is_bound is None else not is_bound
-        planned = plan(messages, recorded, _terms(request, mode, terms)._replace(may_fold=may_fold))
-        if run_chain:
-            changed = {one.key: SentText(run_chain(one.block), gaps=UNKNOWN_GAPS) for one in planned.new}
-        else:
-            changed = {change.key: change.sent for change in planned.tidy + planned.fold}
+        options = _options(request, mode, terms)._replace(may_fold=may_fold)
+        read = History().extended(messages)
+        tidied, folded = state.shorten(read, recorded, options, run_chain=run_chain and partial(map, run_chain))
+        changed = {change.key: change.sent for change in (*tidied, *folded)}
         recorded |= changed
         edits.by_step[request.step] = [
             ResultEdit(history[one.index], one.block, changed[one.key].text or one.block.text)
-            for one in planned.results
+            for one in read.placed
             if one.key in changed
         ]
-        edits.folds += bool(planned.fold)
+        edits.folds += bool(folded)
         edits.is_bound |= not may_fold
     return edits
 
 
-def _terms(request: Request, mode: str, terms: ReplayOptions) -> PlanOptions:
+def _options(request: Request, mode: str, terms: ReplayOptions) -> PlanOptions:
     if mode != "fold":
         return PlanOptions("tidy", "tool")
     window = terms.known_window(request.step)
     folding = PlanOptions(
         "fold", "tool", window=window, fixed_tokens=request.fixed, expired=request.expired, look_back=request.look_back
     )
-    prices = terms.known_prices(request.step)
-    if not prices:
-        return folding
-    is_for_an_hour = request.usage and request.usage.written_hour
-    return folding._replace(hit=prices.hit, miss=prices.write_hour if is_for_an_hour else prices.write)
+    for_an_hour = bool(request.usage and request.usage.written_hour)
+    return folding.priced(terms.known_prices(request.step), for_an_hour=for_an_hour)

@@ -9,6 +9,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
+from pith.billing.prices import Prices
 from pith.results.history import History, HistoryResult, Lines, SentText
 from pith.results.markers import Gap, Recall
 from pith.results.references import cited_lines
@@ -46,7 +47,7 @@ _HASTE_ONCE_EXPIRED = 0.6
 
 
 class PlanOptions(NamedTuple):
-    """The terms under which one request is sent.
+    """What the planner must know of a request, beside its history.
 
     `hit` and `miss` are the prices of a cached and an uncached token, in any one unit. `fixed_tokens` counts what the
     messages do not hold, such as tool definitions. `may_fold` is false where the model binds its history. A
@@ -65,6 +66,12 @@ class PlanOptions(NamedTuple):
     thin_numbers: bool = True
     # The keys of results that must stay as they are, such as those that hold a secret.
     held: Container[str] = ()
+
+    def priced(self, prices: Prices | None, *, for_an_hour: bool) -> "PlanOptions":
+        """Take a model's prices, where they are known. A miss is written to the cache, maybe `for_an_hour`."""
+        if not prices:
+            return self
+        return self._replace(hit=prices.hit, miss=prices.write_hour if for_an_hour else prices.write)
 
 
 class FoldCandidate(NamedTuple):

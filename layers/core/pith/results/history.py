@@ -80,7 +80,7 @@ class ResultFacts:
 
     def tokens(self, sent: SentText) -> int:
         if sent.text not in self._tokens:
-            self._tokens[sent.text] = tokens(self.block.text if sent.text is None else sent.text)
+            self._tokens[sent.text] = self.block.tokens if sent.text is None else tokens(sent.text)
         return self._tokens[sent.text]
 
     def passage(self, sent: SentText) -> Passage:
@@ -114,7 +114,7 @@ class _MessageFacts:
     def __init__(self, message: Message) -> None:
         self.results = [ResultFacts(block) for block in message.results]
         self.calls = [CallFacts(block.tool) for block in message.blocks if block.kind == "tool_call" and block.tool]
-        self.tokens = sum(tokens(block.text) for block in message.blocks if block.kind != "tool_result")
+        self.tokens = sum(block.tokens for block in message.blocks if block.kind != "tool_result")
 
 
 # Facts live as long as their message does, so the caller's cache of messages bounds this one.
@@ -166,7 +166,8 @@ class History:
         facts = _FACTS.get(message)
         if facts is None:
             facts = _FACTS[message] = _MessageFacts(message)
-        self.steps += message.role == "assistant" != self.role
+        if message.role == "assistant" and self.role != "assistant":
+            self.steps += 1
         self.role = message.role
         self.step_of.append(self.steps)
         for result in facts.results:

@@ -1,4 +1,4 @@
-"""Plans what to send for the tool results of one request. The proxy and replay both run this."""
+"""Plans what to send for the tool results of one request."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -25,7 +25,7 @@ __all__ = [
 
 _ORIGINAL = SentText()
 # A call counts as repeated "right after" a cut for this many steps.
-_RIGHT_AFTER = 2
+REPEAT_STEPS = 2
 # A second read that is shorter than this, and than a quarter of the first, may only say that the file is unchanged.
 _STUB_SIZE = 600
 
@@ -39,10 +39,7 @@ class Change(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """All the results of a request, and those that change. Both lists have the oldest result first.
-
-    If a result of the `fold` batch stays after all, so must those that it refers to.
-    """
+    """All the results of a request, and those that change. Both lists have the oldest result first."""
 
     results: list[PlacedBlock]
     tidy: list[Change]
@@ -78,6 +75,8 @@ def plan_for(history: History, recorded: Mapping[str, SentText], terms: PlanOpti
         facts = result.facts
         is_new = result.step == history.steps and recorded.get(result.key) is None
         if not is_new or facts.kind in ("recall", "instructions") or facts.is_too_large:
+            continue
+        if result.key in terms.held:
             continue
         if asked := _asked_again(result, history, sent):
             sent[result.key] = _with_way_back(result, asked, sent, terms.recall)
@@ -115,7 +114,7 @@ def _asked_again(result: HistoryResult, history: History, sent: Mapping[str, Sen
     for earlier in reversed(history.results):
         if earlier.step < result.step and earlier.facts.use.identity == result.facts.use.identity:
             record = sent[earlier.key]
-            if (is_latest and record.folded) or (result.step - earlier.step <= _RIGHT_AFTER and record.text):
+            if (is_latest and record.folded) or (result.step - earlier.step <= REPEAT_STEPS and record.text):
                 return earlier
             is_latest = False
     return None

@@ -1,8 +1,8 @@
 """The body of POST /v1/events, by which a client reports what the service cannot see."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Discriminator, Field, StrictBool, Tag, model_validator
+from pydantic import AfterValidator, Discriminator, Field, StrictBool, Tag
 
 from pith.base.ids import BlockId, Id, Name
 from pith.base.model import Model
@@ -47,11 +47,14 @@ class ClientEvent(Model):
     requested: Code | None = None
     effort: Code | None = None
 
-    @model_validator(mode="after")
-    def _names_its_block(self) -> Self:
-        if self.code == "not-delivered" and not self.block_id:
-            raise ValueError("not-delivered needs the blockId")
-        return self
+
+class MessageSize(Model):
+    """The tokens of one message of a request, as sent and without Pith."""
+
+    sent: Count
+    unshortened: Count
+    is_answer: StrictBool = False
+    is_recall: StrictBool = Field(default=False, description="It is there only because the agent can recall.")
 
 
 class RequestEvent(Model):
@@ -74,6 +77,7 @@ class RequestEvent(Model):
         default=False, description="`tokens` counts earlier thinking even where the provider discards it."
     )
     tokens: TokenFacts = Field(default_factory=TokenFacts)
+    rows: list[MessageSize] | None = Field(default=None, description="With these, the service works out `tokens`.")
 
 
 class SessionEvent(Model):

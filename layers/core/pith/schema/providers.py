@@ -38,6 +38,10 @@ class Provider:
     # Where the cache is read only at breakpoints: how many positions back a request can still find one.
     look_back: int | None = None
 
+    def has_expired(self, last: float, now: float) -> bool:
+        """Say whether the cache of a request at the time `last` is gone. 0 stands for no earlier request."""
+        return bool(last and now - last > self.cache_seconds)
+
 
 PROVIDERS = (
     # https://api-docs.deepseek.com/guides/thinking_mode and https://api-docs.deepseek.com/guides/kv_cache

@@ -3,7 +3,7 @@
 from operator import not_
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
-from pydantic import BeforeValidator, Field, StrictBool, model_validator
+from pydantic import Field, StrictBool, model_validator
 from pydantic.alias_generators import to_camel
 
 from pith.base.deadline import DEFAULT_DEADLINE_MS
@@ -84,15 +84,7 @@ class RewriteOptions(Model):
         return self
 
 
-class RepeatedLines(Model):
-    """Lines of a tool result, counted from 1, that the context already shows. `where` says where, in a few words."""
-
-    start: Count
-    end: Count
-    where: str = Field(default="", max_length=200)
-
-
-_RESULT_FIELDS = ("tool", "call_id", "arguments", "recall", "repeats", "fold", "keep", "sent")
+_RESULT_FIELDS = ("tool", "call_id", "arguments", "recall")
 
 
 class RewriteRequest(RewriteOptions):
@@ -100,19 +92,11 @@ class RewriteRequest(RewriteOptions):
 
     session_id: Id
     text: str
-    kind: Annotated[Kind, BeforeValidator(lambda kind: "tool_result" if kind == "tool" else kind)] = Field(
-        default="thinking", exclude_if=lambda kind: kind == "thinking"
-    )
+    kind: Kind = "thinking"
     tool: Name | None = optional(description="The tool's name.")
     call_id: str | None = optional(max_length=1024, description="Tells apart two calls that gave the same text.")
     arguments: Any = optional(description="The call's arguments, as JSON or as JSON text. They are not archived.")
     recall: RecallStyle | None = optional(description="How the agent recalls. Without it, nothing is cut.")
-    repeats: list[RepeatedLines] = Field(default=[], max_length=10_000, exclude_if=not_)
-    fold: StrictBool = Field(default=False, exclude_if=not_, description="Asks for the note that replaces a result.")
-    keep: list[tuple[Count, Count]] = Field(
-        default=[], max_length=10_000, exclude_if=not_, description="Ranges of lines that the note must show."
-    )
-    sent: str | None = optional(description="What the caller has chosen to send. It is only archived.")
 
     @model_validator(mode="after")
     def _fields_fit_the_kind(self) -> Self:

@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 
-from pith.base.deadline import Deadline
 from pith.base.ids import digest
-from pith.billing.model import compare, without_discarded_thinking
+from pith.billing.facts import CacheState, Prefix, TokenRow, measure
+from pith.billing.model import compare, estimate_usage, without_discarded_thinking
 from pith.schema.client_events import AnyClientEvent, InheritedEvent, RequestEvent, SessionEvent
 from pith.schema.events import Event
 from pith.schema.providers import cache_rules
+from pith.schema.usage import TokenFacts
 from pith.service.container import Service
-from pith.service.undelivered import undelivered, withdraw
 
-_WITHDRAW_SECONDS = 15
 _NAMES = {
     "aborted": ("thinking-skipped", "aborted"),
     "signed-block": ("block-skipped", "signed"),
     "secret": ("block-skipped", "secret"),
+    "not-delivered": ("block-undelivered", None),
     "provider-refused": ("rewrites-refused", None),
     "effort-fallback": ("thinking-effort-fallback", None),
     "effort-unsupported": ("thinking-effort-unsupported", None),
@@ -24,22 +24,14 @@ _NAMES = {
 
 
 def record_client_events(service: Service, reported: Sequence[AnyClientEvent]) -> int:
-    """Write the events to the ledger, and return how many were written.
-
-    A provider's refusal also cancels each saving of its session, on the day of that saving. So no reader of a day has
-    to look for a refusal on a later one.
-    """
+    """Write the events to the ledger, and return how many were written."""
     events = [event for told in reported if (event := _to_ledger(service, told))]
     service.ledger.write(events)
-    deadline = Deadline(_WITHDRAW_SECONDS)
-    for session_id in {told.session_id for told in reported if told.code == "provider-refused"}:
-        for batch in withdraw(service.archive, session_id, deadline):
-            service.ledger.write(batch)
     return len(events)
 
 
 def _to_ledger(service: Service, told: AnyClientEvent) -> Event | None:
-    """Make the event for a report. Return None for an inheritance, or an undelivered rewrite that was never made."""
+    """Make the event for a report. Return None for an inheritance."""
     if isinstance(told, InheritedEvent):
         service.archive.inherit(told.session_id, told.ids)
         return None
@@ -48,11 +40,8 @@ def _to_ledger(service: Service, told: AnyClientEvent) -> Event | None:
     fields = told.model_dump(exclude={"code", "call_id"})
     if isinstance(told, SessionEvent):
         return Event(event="session-named", via="client", **fields)
-    if told.code != "not-delivered":
-        name, reason = _NAMES[told.code]
-        return Event(event=name, reason=reason, chars_in=told.chars, via="client", **fields)
-    verdict = service.archive.get(told.session_id, told.block_id or "")
-    return undelivered(verdict, told.call_id) if verdict else None
+    name, reason = _NAMES[told.code]
+    return Event(event=name, reason=reason, chars_in=told.chars, via="client", **fields)
 
 
 def _request(told: RequestEvent) -> Event:
@@ -62,7 +51,10 @@ def _request(told: RequestEvent) -> Event:
         # Some gateways pass on Anthropic's count, which leaves the cache's tokens out.
         usage = usage.model_copy(update={"input": usage.input + usage.cached + usage.written})
     rules = cache_rules(told.provider, told.model or "")
-    facts = without_discarded_thinking(told.tokens, rules) if told.counts_all_thinking else told.tokens
+    facts = _facts(told)
+    facts = without_discarded_thinking(facts, rules) if told.counts_all_thinking else facts
+    if told.rows and told.estimated:
+        usage = estimate_usage(facts, usage.output, rules, dry_run=told.dry_run)
     both = compare(usage, facts, rules, dry_run=told.dry_run)
     return Event(
         id=digest("request", told.session_id, told.id)[:32],
@@ -79,5 +71,12 @@ def _request(told: RequestEvent) -> Event:
         dry_run=told.dry_run or None,
         folded=told.folded or None,
         auto_results=told.auto_results,
-        recall=told.tokens.recall_request or None,
+        recall=facts.recall_request or None,
     )
+
+
+def _facts(told: RequestEvent) -> TokenFacts:
+    if not told.rows:
+        return told.tokens
+    request = Prefix().extended(TokenRow(str(index), **dict(row)) for index, row in enumerate(told.rows))
+    return measure(request, CacheState()).model_copy(update={"recall_answer": told.tokens.recall_answer})

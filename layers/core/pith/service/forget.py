@@ -11,10 +11,10 @@ from pith.base.deadline import Deadline
 from pith.base.errors import PithError
 from pith.ledger.day import NEVER, for_each
 from pith.ledger.layout import day_prefix, days, index_prefix
-from pith.schema.events import canonical_time
+from pith.schema.events import canonical_time, timestamp
 from pith.schema.forgetting import Copy, ForgetRequest, Forgotten, ForgottenSessions
 from pith.service.container import Service
-from pith.service.sessions import FORGOTTEN, SessionSnapshot, mark_forgotten
+from pith.service.session_rows import FORGOTTEN, all_rows, catch_up, original_key
 from pith.settings.repository import Scope
 from pith.store import Key, proxy_copies
 
@@ -42,9 +42,10 @@ _ON_DISK = {"backups": "Backups and snapshots of PITH_HOME keep the originals, a
 def forget(service: Service, session_id: str) -> Forgotten:
     """Delete every version of a session's originals, their recall ids, its overrides, and its rewrites in this home."""
     forks = _hand_over(service, [session_id], lambda _: True)
-    originals = service.archive.forget(session_id)
+    originals = _delete_originals(service, session_id)
     overridden = service.settings.clear_session(session_id)
-    mark_forgotten(service, session_id)
+    service.table.put(Key(FORGOTTEN, session_id), {"v": 1, "t": timestamp()})
+    catch_up(service, also=[session_id])
     return Forgotten(
         session_id=session_id,
         originals=originals,
@@ -76,37 +77,41 @@ def seen_by_proxy(home: Path, before: str | None) -> dict[str, str]:
 
 def forget_sessions(service: Service, request: ForgetRequest, deadline: Deadline) -> ForgottenSessions:
     """Forget whole sessions that are idle, until the deadline. One that is active keeps even its oldest originals."""
-    snapshot, before = SessionSnapshot(service, deadline), request.before or NEVER
-    if snapshot.table_error:
-        raise snapshot.table_error
+    catch_up(service, every_day=True)
+    rows, before = list(all_rows(service)), request.before or NEVER
     if not deadline.left:
         message = "the ledger could not be read in time, so nothing was forgotten; check that it is being compacted"
         raise PithError("deadline", message, 503)
-    active = {one for one, did in snapshot.activity.items() if did.last_at >= before}
+    times = {row.session_id: (row.first_at, row.last_at) for row in rows if row.first_at and row.last_at}
+    with_data = {*service.objects.folders("originals/")}
+    with_data.update(one for scope in _OVERRIDES for one, _ in service.table.items(scope))
+    active = {one for one, (_, last) in times.items() if last >= before}
     seen = [*request.last_active.items(), *seen_by_proxy(service.home, request.before).items()]
     active.update(one for one, at in seen if at >= before)
-    known = snapshot.ids | snapshot.with_data | {one for one, _ in seen}
+    known = {row.session_id for row in rows if row.is_listed} | with_data | {one for one, _ in seen}
 
-    idle = sorted(snapshot.with_data - active)
+    idle = sorted(with_data - active)
     forks = [] if request.dry_run else _hand_over(service, idle, active.__contains__)
     outcomes = _until(deadline, service, partial(_clear_if_idle, service, request), idle)
     finished = len(outcomes) == len(idle)
     active.update(one for one, outcome in outcomes.items() if not outcome)
     cleared = {one: outcome for one, outcome in outcomes.items() if outcome}
-    gone = {*cleared, *(known - snapshot.with_data - active)}
+    gone = {*cleared, *(known - with_data - active)}
 
     # A bucket's ledger has a retention rule of its own.
     prunes = not (request.keep_ledger or service.environment.bucket)
-    first_kept = min([before, *(did.first_at for one, did in snapshot.activity.items() if one in active)])
+    first_kept = min([before, *(first for one, (first, _) in times.items() if one in active)])
     horizon = first_kept[:10] if prunes else ""
     old_days = sorted(day for day in days(service.objects) if day < horizon)
     if not request.dry_run:
         deleted = _until(deadline, service, partial(_delete_day, service), old_days) if finished else {}
         finished, old_days = finished and len(deleted) == len(old_days), list(deleted)
-        in_ledger = {one for one, did in snapshot.activity.items() if did.last_at >= horizon}
-        finished = finished and _settle_marks(
-            service, gone & in_ledger, snapshot.forgotten.keys() - in_ledger, deadline
-        )
+        # A forgotten session is marked for as long as the ledger names it.
+        in_ledger = {one for one, (_, last) in times.items() if last >= horizon or not finished}
+        needless = {Key(FORGOTTEN, one): None for one, _ in service.table.items(FORGOTTEN) if one not in in_ledger}
+        marks = {Key(FORGOTTEN, one): {"v": 1, "t": timestamp()} for one in gone & in_ledger}
+        service.table.put_all({**needless, **marks})
+        catch_up(service, also=gone)
         if finished and request.all:
             # This takes what no list shows: earlier versions in a bucket, and ids whose original has expired.
             for prefix in ("originals/", "recall/"):
@@ -166,7 +171,13 @@ def _clear_if_idle(service: Service, request: ForgetRequest, session_id: str) ->
             return None
     if request.dry_run:
         return len(blocks), bool(service.table.get([Key(scope, session_id) for scope in _OVERRIDES]))
-    return service.archive.forget(session_id), service.settings.clear_session(session_id)
+    return _delete_originals(service, session_id), service.settings.clear_session(session_id)
+
+
+def _delete_originals(service: Service, session_id: str) -> int:
+    blocks = service.archive.blocks(session_id)
+    service.table.put_all({original_key(block_id, session_id): None for block_id, _ in blocks})
+    return service.archive.forget(session_id)
 
 
 def _is_recent(service: Service, session_id: str, block_id: str, since: str) -> bool:
@@ -184,18 +195,6 @@ def _delete_day(service: Service, day: str) -> None:
     # The index goes first: it can be rebuilt from the events, and a day is found only by its events.
     service.objects.purge(index_prefix(day))
     service.objects.purge(day_prefix(day))
-
-
-def _settle_marks(service: Service, needed: set[str], needless: set[str], deadline: Deadline) -> bool:
-    """Mark the forgotten sessions that the ledger still names, and unmark the others. Return whether that is done."""
-
-    def settle(session_id: str) -> None:
-        if session_id in needed:
-            mark_forgotten(service, session_id)
-        else:
-            service.table.delete(Key(FORGOTTEN, session_id))
-
-    return len(_until(deadline, service, settle, sorted(needed | needless))) == len(needed | needless)
 
 
 def out_of_reach(service: Service) -> list[Copy]:

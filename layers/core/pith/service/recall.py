@@ -1,7 +1,9 @@
 """Fetches a page of an original for an agent, and records that it did."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import takewhile
 
 from pith.archive.pages import read_page
 from pith.base.errors import PithError
@@ -9,6 +11,7 @@ from pith.schema.events import Event
 from pith.schema.recall import ID_DIGITS, Recalled
 from pith.schema.wire import RecallStyle
 from pith.service.container import Service
+from pith.service.session_rows import ORIGINAL, catch_up
 
 _ID = re.compile(rf"[0-9a-f]{{{ID_DIGITS},64}}")
 
@@ -19,7 +22,7 @@ def recall(
     """Return a page of an original. If there is none, the PithError's message tells the agent what to do."""
     if not _ID.fullmatch(start := given_id.strip().lower()):
         raise PithError("invalid-request", f"id: must be the {ID_DIGITS} hex digits from a marker, or a whole blockId")
-    if not (verdict := service.archive.find(start, session_id)):
+    if not (verdict := service.archive.find(start, _sessions_with(service, start), first=session_id)):
         message = f"id: no original starts with {start}. Check the digits; if they are right, it was deleted or expired"
         raise PithError("no-such-original", message, 404)
     page = read_page(verdict, lines, grep, offset, via)
@@ -31,3 +34,11 @@ def recall(
             [Event.model_validate({"event": "recalled", "kind": kind, "chars": len(page.text), **about})]
         )
     return page
+
+
+def _sessions_with(service: Service, start: str) -> Iterator[str]:
+    """Look an id up in the table. Thinking has no marker, so it is indexed only there."""
+    with suppress(PithError):  # An agent's sandbox may forbid the write.
+        catch_up(service)
+    names = (name for name, _ in service.table.items(ORIGINAL, after=start[:ID_DIGITS]))
+    yield from (name[ID_DIGITS + 1 :] for name in takewhile(lambda name: name.startswith(start[:ID_DIGITS]), names))

@@ -42,7 +42,6 @@ class _LiveRewrite:
         self._request = request
         self._run = run
         self._looked = request.dry_run
-        self._stored: Verdict | None = None
 
     def decide(self) -> Answer:
         run = self._run
@@ -76,37 +75,33 @@ class _LiveRewrite:
         return run.reply(result), run.events(result, f"block-{result.status}")
 
     def _holds_secret(self) -> bool:
-        """Check the text, and all else in the request that could end up in the archive."""
         request, settings = self._request, self._run._settings
-        text = "\n".join([request.text, request.sent or "", *(run.where for run in request.repeats)])
-        return settings.enabled and holds_secret(text, request.tool, request.arguments, settings.secret_patterns)
+        patterns = settings.secret_patterns
+        return settings.enabled and holds_secret(request.text, request.tool, request.arguments, patterns)
 
     def _standing(self) -> Answer | None:
         """Replay the verdict that this request got before, if there is one. The store is asked at most once."""
         if self._looked:
             return None
         self._looked = True
-        self._stored = self._run.store(lambda: self._archive.get(self._request.session_id, self._run.block_id))
-        form = self._stored.form(self._run.form_id) if self._stored else None
+        stored = self._run.store(lambda: self._archive.get(self._request.session_id, self._run.block_id))
+        form = stored.form(self._run.form_id) if stored else None
         return (self._replay(form), form.events) if form else None
 
     def _settle(self, outcome: Outcome) -> Answer:
         run, request, now = self._run, self._request, timestamp()
         if not run.deadline.left:
             raise PithError("deadline", REASONS["deadline"], 503)
-        chars_before = self._chars_before()
         name = (request.session_id, run.block_id, run.form_id or "", now)
         events = [
             event.model_copy(update={"t": now, "id": digest(*name, str(place), event.event, str(event.ms))[:32]})
-            for place, event in enumerate(run.events(outcome, f"block-{outcome.status}", chars_before=chars_before))
+            for place, event in enumerate(run.events(outcome, f"block-{outcome.status}"))
         ]
         verdict = Verdict.model_validate(
             request.model_dump(include={"session_id", "index", "kind", "tool", "call_id"})
             | {
                 "block_id": run.block_id,
                 "form_id": run.form_id,
-                "folded": request.fold,
-                "chars_before": chars_before,
                 "t": now,
                 "status": outcome.status,
                 "reason": outcome.reason,
@@ -122,14 +117,6 @@ class _LiveRewrite:
             return run.reply(outcome), events
         # Another request won the race, but this one's model calls were paid for.
         return self._replay(standing), [*events[:-1], *standing.events]
-
-    def _chars_before(self) -> int | None:
-        """Find the size of the shortened form that the new one replaces, so that no saving is counted twice."""
-        request = self._request
-        if not self._stored or not (request.fold or request.call_id):
-            return None
-        earlier = [form for form in self._stored.forms if (form.kind, form.call_id) == (request.kind, request.call_id)]
-        return len(earlier[-1].text) if earlier else None
 
     def _replay(self, form: StoredForm) -> Rewrite:
         return Rewrite(

@@ -9,6 +9,7 @@ from pith.schema.recall import ID_DIGITS
 from pith.schema.wire import Original
 from pith.service.container import Service
 from pith.service.forget import out_of_reach
+from pith.service.session_rows import catch_up, original_key
 from pith.store import proxy_copies
 
 
@@ -31,6 +32,9 @@ def forget_secrets(service: Service, request: ForgetRequest, deadline: Deadline)
     rewrites = forget_secret_rewrites(service.home, ids, None if cursor else patterns, dry_run=request.dry_run)
     for place in () if request.dry_run else found:
         service.archive.erase(*place)
+    if not request.dry_run:
+        service.table.put_all({original_key(block_id, session): None for session, block_id in found})
+        catch_up(service, also={session for session, _ in found})
     return ForgottenSessions(
         sessions=sorted({session for session, _ in found}),
         kept=kept,

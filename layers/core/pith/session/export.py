@@ -2,10 +2,10 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from pith import __version__
 from pith.base.errors import PithError
 from pith.base.ids import safe_id
 from pith.base.model import dump_json
@@ -45,7 +45,7 @@ def bundle_session(client: Client, session: str) -> dict[str, Any]:
         raise PithError("no-such-session", f"session {session} has no events and no originals; see pith original", 404)
     return {
         "v": 1,
-        "pith": version("pith"),
+        "pith": __version__,
         "exportedAt": timestamp(),
         "sessionId": session_id,
         "override": client.request("GET", f"{path}/strategy")["strategy"],

@@ -43,9 +43,8 @@ def forget_many(client: Client, home: Path, request: ForgetRequest) -> dict[str,
     totals: Counter[str] = Counter()
     cursor = None
     for _ in range(_MAX_REQUESTS):
-        # An older service refuses the fields that it does not know.
-        body = request.model_dump(by_alias=True, exclude_defaults=True) | ({"cursor": cursor} if cursor else {})
-        reply = ForgottenSessions.model_validate(client.request("POST", "/v1/forget", body=body | {"lastActive": seen}))
+        body = request.model_copy(update={"cursor": cursor or "", "last_active": seen})
+        reply = client.call("/v1/forget", ForgottenSessions, body)
         sessions.update(reply.sessions)
         ids.update(reply.ids or ())
         totals.update(reply.model_dump(by_alias=True, include=_SUMMED | ({"kept"} if request.secrets else set())))

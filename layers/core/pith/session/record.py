@@ -15,11 +15,8 @@ from typing import Any, Literal, NamedTuple
 from pith.session.database import ProxyDatabase
 from pith.session.result_rows import ResultChange, ResultRow, from_blob, read_row, to_blob
 
-# A block that no request has carried for this long is given up, so that the ledger stops counting it.
-UNSENT_SECONDS = 24 * 3600
-# By then the service has finished whatever it was asked. It is also the pause before a report is tried again.
+# The pause before a report is tried again. By then the service has finished whatever it was asked.
 SERVICE_SECONDS = 35
-
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _RESULT_COLUMNS = "key, owner, rewrite, refers, note, folded_at_age"
 
@@ -36,13 +33,12 @@ class ThinkingRow(NamedTuple):
 
 
 class SessionRecord:
-    """One upstream's part of the record. A dry run has a part of its own, and cancels no saving."""
+    """One upstream's part of the record. A dry run has a part of its own."""
 
     def __init__(self, home: Path, upstream: str, *, dry_run: bool = False) -> None:
         self.database = ProxyDatabase(home)
         self._sql = self.database.sql
         self._upstream = f"{upstream}-dry" if dry_run else upstream
-        self._dry_run = dry_run
 
     def close(self) -> None:
         self.database.close()
@@ -63,21 +59,13 @@ class SessionRecord:
         with self.database.writing():
             entry = self.lookup([key]).get(key) or ThinkingRow("asked", session, block_id, strategy, None, False)
             if entry.state == "asked":
-                if entry.block_id != block_id:  # it came back trimmed
-                    self._undelivered(entry.session, entry.block_id, SERVICE_SECONDS)
                 self._put(key, entry._replace(block_id=block_id))
 
-    def answer(self, key: str, block_id: str, rewrite: str | None, *, failed: bool) -> None:
-        """Record the service's answer. If the block was sent meanwhile, its saving is cancelled."""
+    def answer(self, key: str, block_id: str, rewrite: str | None) -> None:
+        """Record the service's answer, unless the block was sent meanwhile."""
         with self.database.writing(durable=True):
-            if not (entry := self.lookup([key]).get(key)):
-                return
-            if entry.state == "asked" and entry.block_id == block_id:
+            if (entry := self.lookup([key]).get(key)) and (entry.state, entry.block_id) == ("asked", block_id):
                 self._put(key, entry._replace(state="ready", rewrite=rewrite))
-                if failed:  # the service may have made a rewrite whose reply was lost
-                    self._undelivered(entry.session, block_id, SERVICE_SECONDS)
-            elif rewrite and (entry.block_id != block_id or not entry.rewrite):
-                self._undelivered(entry.session, block_id)
 
     def settle(
         self, wanted: Mapping[str, bool], session: str, may_change: Callable[[str], bool] = bool
@@ -94,14 +82,9 @@ class SessionRecord:
             for key in wanted:
                 is_wanted = wanted[key] and may_change(key)
                 entry = entries.get(key) or ThinkingRow("ready", session, None, None, None, False)
-                if entry.state == "asked":
-                    self._undelivered(entry.session, entry.block_id, SERVICE_SECONDS)
-                elif entry.state == "sent":
-                    continue
-                elif entry.rewrite and not is_wanted:
-                    self._undelivered(entry.session, entry.block_id)
-                entries[key] = entry._replace(state="sent", rewrite=entry.rewrite if is_wanted else None)
-                self._put(key, entries[key])
+                if entry.state != "sent":
+                    entries[key] = entry._replace(state="sent", rewrite=entry.rewrite if is_wanted else None)
+                    self._put(key, entries[key])
         return entries
 
     def borrow(self, session: str, keys: Collection[str]) -> None:
@@ -126,13 +109,11 @@ class SessionRecord:
         # A row that only says "the original" may be lost in a power cut, since a missing row says the same.
         with self.database.writing(durable=any(one.after.is_cut for one in changes.values())):
             standing = self.results(session, changes)
-            for key, (before, after, unchanged, asked) in changes.items():
+            for key, (before, after, unchanged) in changes.items():
                 if standing.get(key) != before:
                     continue
                 sent = after if may_change(key) else unchanged
                 standing[key] = read_row(sent.owner, *sent.columns())
-                if asked and not sent.first.text:
-                    self._undelivered(session, asked[0], SERVICE_SECONDS, callId=asked[1])
                 values = (session, self._upstream, key, sent.owner, *sent.columns(), time.time())
                 self._sql.execute("REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
         return standing
@@ -142,15 +123,13 @@ class SessionRecord:
         return bool(self._sql.execute(query, (self._upstream, session)).fetchall())
 
     def refuse(self, session: str, keys: Collection[str], *, is_named: bool) -> None:
-        """Put a session back on its originals. A named one cancels no saving of another session."""
+        """Put a session back on its originals. A named one marks no rewrite of another session."""
         with self.database.writing(durable=True):
             if self._sql.execute("INSERT OR IGNORE INTO refusals VALUES (?, ?)", (self._upstream, session)).rowcount:
                 self._queue({"code": "provider-refused", "sessionId": session})
             for key, entry in self.lookup(keys).items():
                 if entry.rewrite and (entry.session == session or not is_named):
                     self._put(key, entry._replace(refused=True))
-                    if entry.session != session:  # the service cancels the session's own
-                        self._undelivered(entry.session, entry.block_id)
 
     def is_bound(self, session: str) -> bool:
         """Say whether the provider has dropped reasoning in this session after a change by Pith."""
@@ -198,9 +177,6 @@ class SessionRecord:
     def claim_reports(self) -> list[str]:
         """Return the events that are due for the ledger. They fall due again unless they are dropped."""
         now = time.time()
-        query = "SELECT key FROM blocks INDEXED BY unsent WHERE state != 'sent' AND t < ? AND upstream = ?"
-        if stale := self._sql.execute(query, (now - UNSENT_SECONDS, self._upstream)).fetchall():
-            self.settle({key: False for (key,) in stale}, "")
         with self.database.writing():
             rows = self._sql.execute("SELECT event FROM reports WHERE due <= ? LIMIT 100", (now,)).fetchall()
             self._sql.executemany(f"UPDATE reports SET due = {now + SERVICE_SECONDS} WHERE event = ?", rows)
@@ -214,12 +190,8 @@ class SessionRecord:
         row = (self._upstream, key, *entry[:4], to_blob(entry.rewrite), entry.refused, time.time())
         self._sql.execute("REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
-    def _undelivered(self, session: str, block_id: str | None, delay: float = 0, **more: str) -> None:
-        if not self._dry_run:
-            self._queue({"code": "not-delivered", "sessionId": session, "blockId": block_id, **more}, delay)
-
-    def _queue(self, event: dict[str, Any], delay: float = 0) -> None:
-        row = (json.dumps(event), event["sessionId"], time.time() + delay)
+    def _queue(self, event: dict[str, Any]) -> None:
+        row = (json.dumps(event), event["sessionId"], time.time())
         self._sql.execute("REPLACE INTO reports VALUES (?, ?, ?)", row)
 
 

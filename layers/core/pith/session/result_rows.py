@@ -43,8 +43,6 @@ class ResultChange(NamedTuple):
     after: ResultRow
     # What to record instead if the request could not wait, and has gone out without the change.
     unchanged: ResultRow
-    # Where the service was asked about a new result: its block id and call id.
-    asked: tuple[str, str] | None = None
 
 
 def read_row(owner: str, rewrite: bytes | None, refers: str, note: bytes | None, age: int) -> ResultRow:

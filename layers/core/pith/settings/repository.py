@@ -106,7 +106,7 @@ class SettingsRepository:
         key, version, fault = Key(scope, name), None, ("stale-override", f"the strategy of {name}")
         if condition:
             item = self._table.get([key]).get(key)
-            condition.check(_choice(item) if item else None, *fault)
+            condition.check(choice_of(item) if item else None, *fault)
             version = item.version if item else 0
         try:
             if strategy is None:
@@ -125,7 +125,7 @@ class SettingsRepository:
 
     def overrides(self, scope: Scope, *, after: str = "") -> Iterator[tuple[str, str]]:
         """List each name with its strategy, leaving out damaged overrides."""
-        return ((name, choice) for name, item in self._table.items(scope, after=after) if (choice := _choice(item)))
+        return ((name, choice) for name, item in self._table.items(scope, after=after) if (choice := choice_of(item)))
 
 
 def merge_patch(target: Any, patch: Any) -> Any:
@@ -141,13 +141,13 @@ def merge_patch(target: Any, patch: Any) -> Any:
     return merged
 
 
-def _choice(item: Item) -> str | None:
+def choice_of(item: Item) -> str | None:
     strategy = item.value.get("strategy")
     return strategy if isinstance(strategy, str) else None
 
 
 def _strategy(key: Key, item: Item) -> str:
-    if strategy := _choice(item):
+    if strategy := choice_of(item):
         return strategy
     owner = "agent-preset" if key.kind == "preset" else "session"
     fix = f"pith config unset {'results' if key.kind == 'results' else 'strategy'} --{owner} {shlex.quote(key.name)}"

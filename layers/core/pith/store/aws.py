@@ -3,7 +3,7 @@
 import json
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,7 +11,7 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from pith.store.base import Conflict, Entry, Item, Key, Stored, StoreError
+from pith.store.base import PAGE_ITEMS, Conflict, Entry, Item, Key, Stored, StoreError
 
 # botocore's default timeout is 60 s for each try, which is twice the gateway's limit.
 CLIENT_CONFIG = Config(
@@ -23,6 +23,7 @@ CLIENT_CONFIG = Config(
 # S3 answers 412 to a failed condition, 409 to a conditional write that overlaps another, and 404 to If-Match on a
 # missing key: https://docs.aws.amazon.com/AmazonS3/latest/userguide/conditional-writes.html
 _LOST = {"PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey", "ConditionalCheckFailedException"}
+_BATCH_READS, _BATCH_WRITES = 100, 25
 
 
 class _ConflictOnRetry(Conflict):
@@ -129,18 +130,34 @@ class DynamoTable:
             self.client = boto3.client("dynamodb", config=CLIENT_CONFIG)
 
     def get(self, keys: Sequence[Key]) -> dict[Key, Item]:
-        wanted: Any = {self._table: {"Keys": [_key(key) for key in dict.fromkeys(keys)], "ConsistentRead": True}}
-        found: dict[Key, Item] = {}
+        unique, found = list(map(_key, dict.fromkeys(keys))), {}
+        for start in range(0, len(unique), _BATCH_READS):
+            wanted = {"Keys": unique[start : start + _BATCH_READS], "ConsistentRead": True}
+            for reply in self._batch(self.client.batch_get_item, wanted, "UnprocessedKeys"):
+                for row in reply["Responses"].get(self._table, []):
+                    found[Key(row["pk"]["S"], row["sk"]["S"])] = _item(row)
+        return found
+
+    def put_all(self, values: Mapping[Key, dict[str, Any] | None]) -> None:
+        requests = [
+            {"DeleteRequest": {"Key": _key(key)}}
+            if value is None
+            else {"PutRequest": {"Item": _key(key) | {"body": {"S": json.dumps(value)}, "version": {"N": "1"}}}}
+            for key, value in values.items()
+        ]
+        for start in range(0, len(requests), _BATCH_WRITES):
+            self._batch(self.client.batch_write_item, requests[start : start + _BATCH_WRITES], "UnprocessedItems")
+
+    def _batch(self, call: Callable[..., Any], requests: object, rest: str) -> list[Any]:
+        """Make a batch call, and repeat it for the `rest`. Under throttling a batch succeeds in part."""
+        wanted, replies = {self._table: requests}, []
         for pause in (0, 0.05, 0.2):
             time.sleep(pause)
             with _translated(self._name):
-                reply = self.client.batch_get_item(RequestItems=wanted)
-            for row in reply["Responses"].get(self._table, []):
-                found[Key(row["pk"]["S"], row["sk"]["S"])] = _item(row)
-            # Under throttling a batch succeeds in part, and a key left out is not an absent one.
-            if not (wanted := reply.get("UnprocessedKeys")):
-                return found
-        raise StoreError(f"{self._name} is throttling reads")
+                replies.append(call(RequestItems=wanted))
+            if not (wanted := replies[-1].get(rest)):
+                return replies
+        raise StoreError(f"{self._name} is throttling requests")
 
     def put(self, key: Key, value: dict[str, Any], *, if_version: int | None = None) -> int:
         values = {":body": {"S": json.dumps(value)}, ":write": {"S": uuid.uuid4().hex}}
@@ -186,6 +203,7 @@ class DynamoTable:
                 KeyConditionExpression="pk = :kind AND sk > :after" if after else "pk = :kind",
                 ExpressionAttributeValues=values,
                 ConsistentRead=True,
+                PaginationConfig={"PageSize": PAGE_ITEMS},
             ):
                 for row in page["Items"]:
                     yield row["sk"]["S"], _item(row)

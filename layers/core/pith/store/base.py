@@ -1,10 +1,13 @@
 """The two store interfaces. tests/store/test_contract.py checks that aws.py and local.py keep to them."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from pith.base.errors import PithError
+
+# How many items of a table are read at once.
+PAGE_ITEMS = 200
 
 
 class StoreError(PithError):
@@ -86,6 +89,9 @@ class Table(Protocol):
 
     def delete(self, key: Key, *, if_version: int | None = None) -> None:
         """Delete the item if it exists. Raises Conflict if its version is not `if_version`."""
+
+    def put_all(self, values: Mapping[Key, dict[str, Any] | None]) -> None:
+        """Write many items, with no condition and no count of versions. None deletes one."""
 
     def items(self, kind: str, *, after: str = "") -> Iterator[tuple[str, Item]]:
         """List the items of one kind whose name is greater than `after`, in name order."""

@@ -6,14 +6,18 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pith.base.files import staged
-from pith.store.base import Conflict, Entry, Item, Key, Stored, StoreError
+from pith.store.base import PAGE_ITEMS, Conflict, Entry, Item, Key, Stored, StoreError
 from pith.store.filenames import from_filename, to_filename
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 _LOCK_WAIT_SECONDS = 10
 # No live writer holds a temporary file for this long.
@@ -146,18 +150,16 @@ class FileStore:
 
     @contextmanager
     def _exclusive(self) -> Iterator[None]:
-        """Hold the store's write lock. SQLite's lock is portable, and is released when its process dies.
-
-        SQLite waits by polling, so the threads of one process queue on a lock of their own first.
-        """
-        path = self._home / ".lock"
-        with suppress(FileNotFoundError):
-            if path.stat().st_size:  # Pith stores nothing in it, and SQLite would refuse anything else
-                os.truncate(path, 0)
-        with self._turn, _connect(path) as lock:
-            lock.execute("PRAGMA journal_mode = OFF")
-            lock.execute("BEGIN IMMEDIATE")
+        """Hold the store's write lock. The file's lock is polled, so the threads of one process queue first."""
+        with self._turn, self._lock.acquire(poll_interval=0.002):
             yield
+
+    @cached_property
+    def _lock(self) -> "BaseFileLock":
+        from filelock import FileLock  # A command that only reads does not pay for this import.
+
+        self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return FileLock(self._home / ".lock", timeout=_LOCK_WAIT_SECONDS, mode=0o600)
 
 
 class SqliteTable:
@@ -190,11 +192,23 @@ class SqliteTable:
             database.execute("DELETE FROM items WHERE kind = ? AND name = ?", key)
             database.execute("COMMIT")
 
-    def items(self, kind: str, *, after: str = "") -> Iterator[tuple[str, Item]]:
+    def put_all(self, values: Mapping[Key, dict[str, Any] | None]) -> None:
         with self._database() as database:
-            query = "SELECT name, body, version FROM items WHERE kind = ? AND name > ? ORDER BY name"
-            rows = database.execute(query, (kind, after)).fetchall()
-        return ((name, Item.parse(body, version)) for name, body, version in rows)
+            database.execute("BEGIN IMMEDIATE")
+            database.executemany("DELETE FROM items WHERE kind = ? AND name = ?", list(values))
+            rows = ((*key, json.dumps(value)) for key, value in values.items() if value is not None)
+            database.executemany("INSERT INTO items VALUES (?, ?, ?, 1)", rows)
+            database.execute("COMMIT")
+
+    def items(self, kind: str, *, after: str = "") -> Iterator[tuple[str, Item]]:
+        query = "SELECT name, body, version FROM items WHERE kind = ? AND name > ? ORDER BY name LIMIT ?"
+        while True:
+            with self._database() as database:
+                rows = database.execute(query, (kind, after, PAGE_ITEMS)).fetchall()
+            yield from ((name, Item.parse(body, version)) for name, body, version in rows)
+            if len(rows) < PAGE_ITEMS:
+                return
+            after = rows[-1][0]
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:

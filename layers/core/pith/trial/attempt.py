@@ -98,7 +98,7 @@ class RunAttempt:
         listener, url = listen(0)
         with listener:
             run, launch = conditions.launch(self._task, self._arm, f"{url}/{options.secret}", scratch, work, self._home)
-            proxy = Proxy(launch.upstream, self._home, client, options, self._meter)
+            proxy = Proxy(launch.upstream, self._home, client, options, self._meter.notices)
             gate = Gate(proxy, design.max_steps, lambda: not self._budget.used_up)
             until = time.monotonic() + design.max_seconds
             with on_a_thread(gate, listener):

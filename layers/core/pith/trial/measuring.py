@@ -52,12 +52,12 @@ class Budget:
         return None
 
 
-class RunMeter(Notices):
+class RunMeter:
     """Hears from a run's proxy of each answered request."""
 
     def __init__(self, budget: Budget, prices: PriceOverrides) -> None:
         self.lines: dict[str, None] = {}
-        super().__init__(lambda line: self.lines.setdefault(line.removeprefix("pith: ")))
+        self.notices = Notices(lambda line: self.lines.setdefault(line.removeprefix("pith: ")), on_answer=self.answered)
         self._budget = budget
         self._prices = prices
         self._tokens = self._peak = 0

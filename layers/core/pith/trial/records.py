@@ -1,13 +1,13 @@
 """The folder of results. Each attempt at a run has a folder in it, whose run.json is written when the attempt ends."""
 
 import re
-import sqlite3
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
+from filelock import FileLock, Timeout
 from pydantic import Field
 
 from pith.base.errors import PithError
@@ -79,14 +79,13 @@ class ResultsFolder:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Keep a second trial out while the context is open. SQLite's lock is released when its process dies."""
+        """Keep a second trial out while the context is open."""
         self._runs.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(self.path / ".lock", timeout=0, isolation_level=None)) as lock:
-            try:
-                lock.execute("PRAGMA journal_mode = OFF")
-                lock.execute("BEGIN EXCLUSIVE")
-            except sqlite3.OperationalError:
-                raise PithError("trial-running", f"another trial is writing to {self.path}; wait for it") from None
+        try:
+            lock = FileLock(self.path / ".lock").acquire(blocking=False)
+        except Timeout:
+            raise PithError("trial-running", f"another trial is writing to {self.path}; wait for it") from None
+        with lock:
             numbers = (path.name.partition("-")[0] for path in self._runs.iterdir())
             self._last = max((int(number) for number in numbers if number.isdecimal()), default=0)
             yield

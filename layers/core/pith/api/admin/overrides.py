@@ -12,7 +12,9 @@ from pith.api.parameters import path_id, query_name
 from pith.api.resolver import Resolver
 from pith.base.ids import Id, Name
 from pith.base.model import Model, Record
+from pith.schema.archive import SessionSettings
 from pith.schema.wire import Page
+from pith.service.archiving import session_settings
 from pith.service.container import Service
 from pith.service.switching import CommandReply, run_command, switch
 from pith.settings.conditions import Condition
@@ -32,18 +34,6 @@ class Override(Record):
 
 class ResultsChoice(Model):
     results: Name
-
-
-class ResultsOverride(Record):
-    """`results` is the session's override, or null. `setting` holds without one. Neither does unless `enabled`."""
-
-    results: str | None
-    setting: str
-    enabled: bool
-    is_saved: bool = Field(description="Whether `setting` was saved by the user, and is not the default.")
-    has_chosen_strategy: bool = Field(description="Whether an override or a saved setting names one for thinking.")
-    line_numbers: str
-    secret_patterns: list[str]
 
 
 class AgentPreset(Record):
@@ -73,28 +63,17 @@ def register(api: Resolver, service: Service) -> None:
         return _override(None)
 
     @api.get("/v1/sessions/<id>/results", summary="Read a session's override for tool results, and the setting")
-    def get_session_results(id: str) -> Response[ResultsOverride]:
-        routing = service.settings.route_results(path_id(id))
-        override = routing.strategy if routing.source == "session" else None
-        settings = routing.settings
-        found = ResultsOverride(
-            results=override,
-            setting=settings.results,
-            enabled=settings.enabled,
-            is_saved="results" in settings.model_fields_set,
-            has_chosen_strategy=routing.has_chosen_strategy,
-            line_numbers=settings.line_numbers,
-            secret_patterns=settings.secret_patterns,
-        )
-        return tagged(found, override)
+    def get_session_results(id: str) -> Response[SessionSettings]:
+        found = session_settings(service, path_id(id))
+        return tagged(found, found.results)
 
     @api.put("/v1/sessions/<id>/results", summary="Choose a strategy for a session's tool results")
-    def put_session_results(id: str, choice: ResultsChoice, if_match: IfMatch = "") -> Response[ResultsOverride]:
+    def put_session_results(id: str, choice: ResultsChoice, if_match: IfMatch = "") -> Response[SessionSettings]:
         switch(service, "results", path_id(id), choice.results, "api", Condition(if_match))
         return get_session_results(id)
 
     @api.delete("/v1/sessions/<id>/results", summary="Clear a session's override for tool results")
-    def delete_session_results(id: str, if_match: IfMatch = "") -> Response[ResultsOverride]:
+    def delete_session_results(id: str, if_match: IfMatch = "") -> Response[SessionSettings]:
         switch(service, "results", path_id(id), None, "api", Condition(if_match))
         return get_session_results(id)
 

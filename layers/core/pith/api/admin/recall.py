@@ -10,12 +10,11 @@ from pith.api.paging import Cursor, Limit
 from pith.api.parameters import path_id
 from pith.api.resolver import Resolver
 from pith.archive.search import describe_matches, list_originals
-from pith.base.deadline import Deadline
-from pith.ledger.survey import survey_sessions
 from pith.schema.recall import Matches, Recalled
 from pith.schema.wire import RecallStyle
 from pith.service.container import Service
 from pith.service.recall import recall
+from pith.service.sessions import sessions_in
 
 
 def register(api: Resolver, service: Service) -> None:
@@ -32,8 +31,7 @@ def register(api: Resolver, service: Service) -> None:
             named = _session(session)
             if not folder:
                 return [named] if named else None
-            activity = survey_sessions(service.objects, Deadline(limits.READ_SECONDS))
-            return [one for one, did in activity.items() if did.folder == folder and named in (None, one)]
+            return [one for one in sessions_in(service, folder) if named in (None, one)]
 
         page = limits.in_time(lambda: list_originals(service.archive, sessions(), q, limit, cursor, kind or None))
         return Matches(items=page.items, next=page.next, text=describe_matches(page))

@@ -16,25 +16,24 @@ from pith.schema.forgetting import ForgetRequest, Forgotten, ForgottenSessions
 from pith.schema.wire import Kind, Original, Page
 from pith.service.container import Service
 from pith.service.forget import forget, forget_sessions
-from pith.service.sessions import SessionPage, SessionPager, SessionSnapshot, SessionSummary
+from pith.service.session_rows import SessionSummary
+from pith.service.sessions import find_session, list_sessions
 from pith.service.stored_secrets import forget_secrets
 
 
 def register(api: Resolver, service: Service) -> None:
-    pager = SessionPager(service)
-
     @api.get("/v1/sessions", summary="List or search sessions, the most recently active first")
-    def list_sessions(
+    def list_recent_sessions(
         q: Annotated[str, Query(description="Words from a session's id, name, agent or folder, in any case.")] = "",
         limit: Limit = 100,
         cursor: Cursor = "",
-    ) -> SessionPage:
-        return limits.in_time(lambda: pager.page(q, limit, cursor, Deadline(limits.READ_SECONDS)))
+    ) -> Page[SessionSummary]:
+        return limits.in_time(lambda: list_sessions(service, q, limit, cursor))
 
     @api.get("/v1/sessions/<id>", summary="Describe one session")
     def get_session(id: str) -> SessionSummary:
-        session_id, deadline = path_id(id), Deadline(limits.READ_SECONDS)
-        if not (found := limits.in_time(lambda: SessionSnapshot(service, deadline).find(session_id))):
+        session_id = path_id(id)
+        if not (found := limits.in_time(lambda: find_session(service, session_id))):
             raise PithError("no-such-session", f"id: there is no session {session_id}; it may have been forgotten", 404)
         return found
 

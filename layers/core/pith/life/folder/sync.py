@@ -25,8 +25,7 @@ from pith.schema.wire import optional
 _TRIES = 5
 # These errors concern one day. Any other error, such as a service that is down, ends the sync.
 _DAY_FAULTS = {"invalid-day", "invalid-json", "too-large", "unreadable-file", "unwritable-file", "busy-file"}
-# A service from before the world engine has no route for the world.
-_WORLD_FAULTS = {*_DAY_FAULTS, "invalid-world", "no-world", "no-such-route"}
+_WORLD_FAULTS = {*_DAY_FAULTS, "invalid-world", "no-world"}
 
 
 class _Synced(NamedTuple):
@@ -92,7 +91,7 @@ class Sync:
         """Fetch the service's list of days whole, with the version of its world."""
         pages: list[DayList] = []
         while not pages or pages[-1].next:
-            query = {"all": "true", "cursor": pages[-1].next if pages else None}
+            query = {"cursor": pages[-1].next if pages else None}
             pages.append(DayList.model_validate(self.client.request("GET", f"{self.route}/days", query=query)))
         return pages[-1].model_copy(update={"items": [entry for page in pages for entry in page.items]})
 
@@ -124,8 +123,7 @@ class Sync:
         except PithError as error:
             if error.code not in _WORLD_FAULTS:
                 raise
-            why = "the service has no world engine; upgrade it" if error.code == "no-such-route" else error.message
-            self.report.notes.append(f"{self.folder.file(WORLD)} is skipped: {why}")
+            self.report.notes.append(f"{self.folder.file(WORLD)} is skipped: {error.message}")
         else:
             self.report = self.report.model_copy(update={"world": moved or self.report.world})
 
