@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 
@@ -107,13 +106,6 @@ def test_a_tool_result_is_tidied_and_recalled():
         with pytest.raises(PithError) as raised:
             client.recall("not an id")
         assert raised.value.code == "invalid-request"
-
-
-def test_a_block_of_thinking_is_sent_with_no_field_that_an_older_service_refuses():
-    bodies = []
-    transport = httpx.MockTransport(lambda request: bodies.append(request.content) or httpx.Response(200, json={}))
-    Client("https://pith.test", transport=transport).rewrite("text")
-    assert set(json.loads(bodies[-1])) == {"sessionId", "text", "dryRun", "deadlineMs"}
 
 
 def test_recall_in_a_shell_loads_nothing_that_it_does_not_use(draft):

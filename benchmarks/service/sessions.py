@@ -1,52 +1,76 @@
-"""How the CPU time to list every session, and to forget them all, grows with their number.
+"""How the time of a recall, of one session's page and of the list's first page grows with the number of sessions.
 
-python benchmarks/service/sessions.py
+python -m benchmarks.service.sessions
+
+The ledger is compacted, as it is five minutes after any traffic. The first request builds the sessions' rows, which
+happens once for a store, and is given apart.
 """
 
 import json
-import os
+import sys
 import tempfile
 import time
 import uuid
+from contextlib import ExitStack, suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from statistics import median
 
-from pith import Client
+from pith import PithError
+from pith.base.ids import block_id
 from pith.base.shipped_files import sample_thinking
+from pith.client import isolated_client
 from pith.ledger.compaction import compact
 from pith.store.local import FileStore
 
-SMALL, LARGE = 1000, 4000
+SMALL, LARGE, DAYS, ROUNDS, BAR = 300, 3000, 20, 60, 1.5
+PATHS = {
+    "recall": f"/v1/recall/{block_id('7')[:12]}",
+    "recall of a mistyped id": f"/v1/recall/{'0' * 12}",
+    "one session": "/v1/sessions/s7",
+    "first page": "/v1/sessions",
+}
 
 
 def fill(client, home, count):
     """Copies one real original and its event, since rewriting thousands would take far longer than the measurement."""
     block = client.rewrite(sample_thinking(), session_id="s0").block_id
     verdict = json.loads((home / f"originals/s0/{block}.json").read_bytes())
-    lines = []
-    for session in (f"s{number}" for number in range(1, count)):
-        event = verdict["events"][-1] | {"id": uuid.uuid4().hex, "sessionId": session}
-        (home / "originals" / session).mkdir()
-        (home / "originals" / session / f"{block}.json").write_text(json.dumps(verdict | {"sessionId": session}))
-        lines.append(json.dumps(event) + "\n")
-    (home / f"ledger/dt={verdict['t'][:10]}/copies.jsonl").write_text("".join(lines))
+    for number in range(1, count):
+        t = (datetime.now(UTC) - timedelta(days=number % DAYS)).isoformat(timespec="milliseconds")[:23] + "Z"
+        own = {"sessionId": f"s{number}", "blockId": block_id(str(number)), "t": t}
+        (home / f"originals/s{number}").mkdir()
+        (home / f"originals/s{number}/{own['blockId']}.json").write_text(json.dumps(verdict | own))
+        (day := home / f"ledger/dt={t[:10]}").mkdir(exist_ok=True)
+        with (day / "copies.jsonl").open("a") as lines:
+            print(json.dumps(verdict["events"][-1] | own | {"id": uuid.uuid4().hex}), file=lines)
     compact(FileStore(home))
 
 
-def measure(count):
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["PITH_HOME"] = home
-        with Client() as client:
-            fill(client, Path(home), count)
-            client.request("GET", "/v1/sessions")
-            start = time.process_time()
-            assert len(list(client.items("/v1/sessions"))) == count
-            listed = time.process_time()
-            while not client.request("POST", "/v1/forget", body={"all": True})["finished"]:
-                pass
-            return {"list": listed - start, "forget": time.process_time() - listed}
+def seconds(client, path):
+    start = time.perf_counter()
+    with suppress(*[PithError] * path.endswith("0" * 12)):
+        client.request("GET", path)
+    return time.perf_counter() - start
+
+
+def main():
+    with ExitStack() as stack:
+        clients = []
+        for count in (SMALL, LARGE):
+            home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            clients.append(stack.enter_context(isolated_client(home)))
+            fill(clients[-1], home, count)
+            print(f"{count} sessions: the first request takes {seconds(clients[-1], '/v1/sessions'):.2f} s")
+        ratios = []
+        for job, path in PATHS.items():
+            small, large = map(
+                median, zip(*([seconds(one, path) for one in clients] for _ in range(ROUNDS)), strict=True)
+            )
+            ratios.append(large / small)
+            print(f"{job}: {small * 1000:.1f} ms and {large * 1000:.1f} ms, {ratios[-1]:.2f}x (bar {BAR}x)")
+    sys.exit(max(ratios) > BAR)
 
 
 if __name__ == "__main__":
-    small, large = measure(SMALL), measure(LARGE)
-    for job in small:
-        print(f"{job}: {LARGE // SMALL} times the sessions take {large[job] / small[job]:.1f} times the CPU")
+    main()

@@ -9,7 +9,7 @@ from pith.api.admin import limits
 from pith.base.ids import safe_id
 from pith.ledger.compaction import compact
 from pith.schema.events import timestamp
-from pith.service import sessions
+from pith.service import session_rows
 from tests.support.api import Api
 from tests.support.aws import BUCKET
 from tests.support.ledger import keys
@@ -53,13 +53,6 @@ def test_sessions_come_most_recently_active_first(either_store, api, draft, monk
     assert (found[0]["firstAt"][:10], found[0]["lastAt"][:10]) == ("2026-01-10", "2026-01-13")
     assert found[0]["strategy"] == reply["strategy"]
     assert found[0]["charsSaved"] == api.ok("GET", "/v1/stats", sessionId="b")["totals"]["charsSaved"] > 0
-
-
-def test_sessions_that_there_was_no_time_to_list_come_from_the_ledger(api, draft, monkeypatch):
-    for session in "abc":
-        api.rewrite(draft, session)
-    monkeypatch.setattr("pith.service.sessions._with_originals", lambda *_: ({"a"}, "a/"))
-    assert sorted(listed(api)) == ["a", "b", "c"]
 
 
 def test_forgetting_deletes_the_originals_and_override_of_that_session_alone(either_store, api, draft):
@@ -146,12 +139,13 @@ def test_sessions_are_searched_by_part_of_an_id_or_by_name_in_any_script(api, dr
     assert listed(api, q="(.*\x00") == []
 
 
-def test_the_pages_of_a_list_read_the_ledger_once_and_any_process_can_go_on(api, draft, monkeypatch):
+def test_the_ledger_is_read_only_where_it_has_changed_and_any_process_can_go_on(api, draft, monkeypatch):
     for session in "abcde":
         api.rewrite(draft, session)
-    surveys, survey = [], sessions.survey_sessions
-    monkeypatch.setattr(sessions, "survey_sessions", lambda *arguments: surveys.append(1) or survey(*arguments))
-    assert (listed(api, limit=1), len(surveys)) == (list("edcba"), 1)
+    days, read = [], session_rows.sessions_of
+    monkeypatch.setattr(session_rows, "sessions_of", lambda day: days.append(day) or read(day))
+    assert listed(api, limit=1) == listed(api, limit=3) == list("edcba")
+    assert (api.ok("GET", "/v1/sessions/c")["blocks"], len(days)) == (1, 1)
     cursor = api.ok("GET", "/v1/sessions", limit=2)["next"]
     assert [one["sessionId"] for one in Api(api.service).ok("GET", "/v1/sessions", cursor=cursor)["items"]] == list(
         "cba"
@@ -160,11 +154,27 @@ def test_the_pages_of_a_list_read_the_ledger_once_and_any_process_can_go_on(api,
     assert listed(api, limit=2) == list("fedcba")
 
 
-def test_a_damaged_table_is_named_and_hides_no_session(api, pith, home, draft):
-    api.rewrite(draft)
+def test_a_damaged_table_is_named_and_the_sessions_come_back_without_it(api, pith, home, draft):
+    block = api.rewrite(draft)["blockId"]
+    assert "s1" in pith("sessions").out
     (home / "table.sqlite").write_bytes(b"damaged" * 100)
-    result = pith("original")
-    assert (result.code, "s1" in result.out, "table.sqlite is damaged" in result.err) == (0, True, True)
+    assert "table.sqlite is damaged" in pith("sessions").err
+    (home / "table.sqlite").unlink()
+    assert "s1" in pith("sessions").out
+    assert api.ok("GET", f"/v1/recall/{block[:12]}")["text"] == draft
+
+
+def test_a_mistyped_id_reads_no_session(either_store, api, draft, monkeypatch):
+    api.rewrite(draft)
+    api.ok("GET", "/v1/sessions")
+    prefixes, entries = [], api.service.objects.entries
+    monkeypatch.setattr(
+        api.service.objects,
+        "entries",
+        lambda key, **kw: prefixes.append(key) or entries(key, **kw),
+    )
+    assert api.call("GET", f"/v1/recall/{'0' * 12}").status == 404
+    assert {prefix.partition("/")[0] for prefix in prefixes} == {"recall", "ledger"}
 
 
 def test_the_command_shows_each_sessions_agent_folder_and_date(api, pith):

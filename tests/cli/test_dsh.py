@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 
 import pytest
 
@@ -76,11 +77,12 @@ def test_the_address_and_token_are_saved_privately_and_outlast_an_update(pith, m
         monkeypatch.delenv(name)
     pith("dsh", "install", "--profile", "sdk")
     assert "still in these profiles: sdk" in pith("dsh", "uninstall").err
-    assert saved() == {"v": 1, "url": URL, "token": "the-token", "home": str(home), "recall": True}
+    always = {"v": 1, "python": sys.executable, "home": str(home)}
+    assert saved() == always | {"url": URL, "token": "the-token", "recall": True}
 
     monkeypatch.setenv("PITH_URL", "http://127.0.0.1:7484")
     pith("dsh", "install", "--no-recall")
-    assert saved() == {"v": 1, "url": "http://127.0.0.1:7484", "home": str(home), "recall": False}
+    assert saved() == always | {"url": "http://127.0.0.1:7484", "recall": False}
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,7 @@ def test_stats(api, pith, draft):
     api.rewrite(draft, "s2", strategy="pick")
     api.service.objects.put(f"ledger/dt={DAY}/bad.jsonl", b"{")
     result = pith("stats")
-    assert f"Saved {reply['charsIn'] - reply['charsOut']:,} of {2 * len(draft):,} characters" in result.out
+    assert f"Rewrites removed {reply['charsIn'] - reply['charsOut']:,} of {2 * len(draft):,} characters" in result.out
     assert "PITH_REWRITER_URL" in result.out
     assert "bad.jsonl" in result.err
     assert json.loads(pith("stats", "--session", "s2", "--json").out) == api.ok("GET", "/v1/stats", sessionId="s2")

@@ -1,21 +1,30 @@
 import gzip
 import json
-import math
 from itertools import pairwise
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pith.base.deadline import Deadline
 from pith.ledger import compaction
 from pith.ledger.compaction import compact
 from pith.ledger.index import head_key
 from pith.ledger.layout import span_of
 from pith.ledger.rollup import by_session
-from pith.ledger.survey import survey_sessions
 from pith.store import StoreError
-from tests.support.ledger import DAY, Stepping, event, keys, newest_first, put, read, stats, stats_of, traffic
+from tests.support.ledger import (
+    DAY,
+    Stepping,
+    all_sessions,
+    event,
+    keys,
+    newest_first,
+    put,
+    read,
+    stats,
+    stats_of,
+    traffic,
+)
 
 
 def stored(objects):
@@ -125,7 +134,7 @@ def test_any_order_of_writes_and_compactions_reads_the_same(objects, history, on
     rows = list({row["id"]: row for batch in history for row in batch or []}.values())
     assert read(objects) == newest_first(rows)
     assert stats(objects) == stats_of(rows)
-    assert survey_sessions(objects, Deadline(math.inf)) == by_session(rows)
+    assert all_sessions(objects) == by_session(rows)
     since, until = sorted((one["t"], other["t"]))
     assert stats(objects, since=since, until=until) == stats_of([row for row in rows if since <= row["t"] < until])
     own = [row for row in rows if row["sessionId"] == one["sessionId"]]

@@ -1,7 +1,6 @@
 """Compaction killed at each step, and run at each step of another compaction or of a reader."""
 
 import gzip
-import math
 import random
 import subprocess
 import sys
@@ -12,17 +11,16 @@ from itertools import count
 
 import pytest
 
-from pith.base.deadline import Deadline
 from pith.ledger.compaction import compact
 from pith.ledger.index import head_key, read_index
 from pith.ledger.rollup import by_session
-from pith.ledger.survey import survey_sessions
 from pith.store import Conflict, StoreError
 from tests.support.ledger import (
     DAY,
     AtStep,
     Killed,
     Stepping,
+    all_sessions,
     keys,
     kill,
     newest_first,
@@ -120,7 +118,7 @@ def test_a_second_compaction_that_dies_at_every_step_of_the_first(objects, reset
 READERS = {
     "events": (read, newest_first(ROWS)),
     "stats": (stats, stats_of(ROWS)),
-    "sessions": (lambda objects: survey_sessions(objects, Deadline(math.inf)), by_session(ROWS)),
+    "sessions": (lambda objects: all_sessions(objects), by_session(ROWS)),
     "one session": (
         lambda objects: stats(objects, session=ROWS[12]["sessionId"]),
         stats_of([row for row in ROWS if row["sessionId"] == ROWS[12]["sessionId"]]),

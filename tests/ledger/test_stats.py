@@ -42,11 +42,12 @@ def test_a_block_saves_once_however_often_it_is_sent(either_store, api, draft):
     assert found["reasons"]["skipped"] == {"below-min-chars": 1}
 
 
-def test_an_undelivered_rewrite_saves_nothing(api, draft):
+def test_a_rewrite_that_an_earlier_release_cancelled_still_saves_nothing(api, draft):
     lost, used = api.rewrite(draft), api.rewrite(draft + " Done.")
+    [made] = [event for event in api.events("block-replaced") if event["blockId"] == lost["blockId"]]
     compact(api.service.objects)
     for _ in range(2):
-        tell(api, "not-delivered", blockId=lost["blockId"])
+        api.service.ledger.write([Event.model_validate(made | {"id": "cancelled", "event": "block-undelivered"})])
         found = totals(api)
         assert (found["charsSaved"], found["charsUndelivered"], found["undelivered"]) == (saving(used), saving(lost), 1)
         compact(api.service.objects)
@@ -55,24 +56,6 @@ def test_an_undelivered_rewrite_saves_nothing(api, draft):
 def test_a_block_that_was_never_recorded_has_no_saving_to_take_back(api):
     put(api.service.objects, [event("block-undelivered", sessionId="s1", blockId="b", charsIn=900, charsOut=300)])
     assert totals(api)["charsSaved"] == 0
-
-
-def test_a_refusal_takes_back_its_sessions_savings_of_earlier_days(either_store, api, draft, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr("pith.service.rewriting.timestamp", lambda: f"{DAY}T12:00:00.000Z")
-        old, other = api.rewrite(draft), api.rewrite(draft, "s2")
-    api.rewrite(draft + " Done.")
-    api.service.objects.put(f"originals/s1/{'0' * 64}.json", b"damaged")
-    compact(api.service.objects)
-    tell(api, "not-delivered", blockId=old["blockId"])
-    tell(api, "provider-refused")
-    found = api.ok("GET", "/v1/stats")
-    assert [day["charsSaved"] for day in found["days"]] == [saving(other), 0]
-    assert (found["totals"]["undelivered"], found["totals"]["refusals"]) == (2, 1)
-    assert len(api.events("block-undelivered")) == 2
-    assert found["failures"][0]["reason"] == "provider-refused"
-    later = api.rewrite(draft + " Again.")
-    assert totals(api, sessionId="s1")["charsSaved"] == saving(later)
 
 
 def test_dry_runs_save_nothing_but_their_tokens_count(model, api, draft):

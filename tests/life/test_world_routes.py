@@ -246,10 +246,8 @@ def test_the_world_is_stored_checked_listed_and_deleted(life):
     assert [one["workspace"] for one in api.ok("GET", "/v1/life")["items"]] == ["written"]
 
 
-def test_a_made_day_is_listed_once_a_folder_has_it_and_deleted_only_by_force(either_store, life):
+def test_a_made_day_is_listed_and_deleted_only_by_force(either_store, life):
     document, path = life.advance(seed=1)["document"], f"{life.route}/days/260314"
-    assert life.days() == []
-    life.put(document)
     assert life.days() == ["260314"]
     assert (life.api.ok("DELETE", path)["deleted"], life.get()) == (False, document)
     assert life.api.ok("DELETE", path, force="true")["deleted"]

@@ -186,6 +186,8 @@ export class Results {
  * @param {Execution} execution
  */
 export function identityOf({ name, arguments: given }) {
-  const entries = Object.entries(given ?? {}).filter(([key]) => !REMARKS.test(key.replace(/(?<=[a-z])(?=[A-Z])/g, "_")));
+  const entries = Object.entries(given ?? {}).filter(
+    ([key]) => !REMARKS.test(key.replace(/(?<=[a-z])(?=[A-Z])/g, "_")),
+  );
   return digest(JSON.stringify([name, entries.sort(([one], [other]) => one.localeCompare(other))]));
 }

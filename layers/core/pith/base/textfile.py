@@ -1,10 +1,9 @@
 """Reads text files in the encodings that people save them in."""
 
+import json
 from pathlib import Path
 
 from pith.base.errors import PithError
-
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "gb18030"]
 
 
 def read_text(path: Path) -> str:
@@ -17,8 +16,13 @@ def read_text(path: Path) -> str:
 
 def decode(data: bytes, name: str) -> str:
     """Decode UTF-8, UTF-16, UTF-32 or GB18030, drop the byte-order mark, and turn line ends into LF."""
-    from charset_normalizer import from_bytes
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        # This library is not asked about UTF-8, since it misreads about one valid text in a hundred.
+        from charset_normalizer import from_bytes
 
-    if (text := from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()) is None:
-        raise PithError("unreadable-file", f"{name}: not UTF-8, UTF-16 or GB18030 text; save it as UTF-8")
-    return str(text).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        encodings = ["utf_16_le", "utf_16_be"] if b"\0" in data else ["gb18030"]
+        if not (text := str(from_bytes(data, cp_isolation=encodings).best() or "")):
+            raise PithError("unreadable-file", f"{name}: not UTF-8, UTF-16 or GB18030 text; save it as UTF-8") from None
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -38,7 +38,12 @@ def recall(
 
 def _sessions_with(service: Service, start: str) -> Iterator[str]:
     """Look an id up in the table. Thinking has no marker, so it is indexed only there."""
+
+    def look_up() -> Iterator[str]:
+        names = (name for name, _ in service.table.items(ORIGINAL, after=start[:ID_DIGITS]))
+        return (name[ID_DIGITS + 1 :] for name in takewhile(lambda name: name.startswith(start[:ID_DIGITS]), names))
+
+    yield from look_up()
     with suppress(PithError):  # An agent's sandbox may forbid the write.
         catch_up(service)
-    names = (name for name, _ in service.table.items(ORIGINAL, after=start[:ID_DIGITS]))
-    yield from (name[ID_DIGITS + 1 :] for name in takewhile(lambda name: name.startswith(start[:ID_DIGITS]), names))
+    yield from look_up()

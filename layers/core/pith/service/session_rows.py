@@ -35,7 +35,6 @@ _INDEXED = Key("indexed", "ledger")
 # A client that was offline reports late. An event that is later than this shows once its session goes on.
 _LATE = timedelta(days=7)
 _BATCH = 100
-_BACKWARDS = str.maketrans("0123456789", "9876543210")
 
 
 class SessionSummary(Record):
@@ -83,7 +82,9 @@ class SessionRow(SessionSummary):
     @property
     def place(self) -> Key:
         """Its key in the list. Choosing a strategy, or a recall, does not move a session up."""
-        return Key(RECENT, f"{(self.last_block_at or self.last_at or 'never').translate(_BACKWARDS)}_{self.session_id}")
+        order = f"{self.last_block_at or self.last_at or 0}_{self.session_id}\0"
+        # A table lists its keys only in rising order, so each byte is turned round.
+        return Key(RECENT, bytes(255 - byte for byte in order.encode()).hex())
 
     @classmethod
     def read(cls, item: Item | None) -> "SessionRow | None":

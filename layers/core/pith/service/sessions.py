@@ -46,7 +46,7 @@ def _matching(service: Service, query: str, after: str) -> Iterator[tuple[str, s
     words = _folded(query).split()
     hashed = {safe_id(unicodedata.normalize(form, query.strip())) for form in ("NFC", "NFD")} | {safe_id(query)}
     for place, item in service.table.items(RECENT, after=after):
-        session_id, text = place.partition("_")[2], _folded("\n".join(filter(None, item.value.values())))
+        session_id, text = str(item.value.get("session_id")), _folded("\n".join(filter(None, item.value.values())))
         if session_id in hashed or all(word in text for word in words):
             yield place, session_id
 
