@@ -12,7 +12,8 @@ from benchmarks.distill import baselines, corpus, misses
 from benchmarks.distill.corpus import Block
 from benchmarks.distill.train import ClauseTable, held_out
 from pith.chains.extract import extract
-from pith.thinking.distill.distill import DEFAULT_KEEP, distill
+from pith.thinking.distill.distill import distill
+from pith.thinking.strategies import DEFAULT_KEEP
 
 COLUMNS = ("size", "recall", "recall_rejected", "recall_zh", "recall_open", "narration", "verbatim")
 CURVE = (0.15, 0.25, 0.33, 0.4, 0.47, 0.55, 0.7)

@@ -12,7 +12,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.distill import baselines, corpus
-from pith.thinking.distill.distill import DEFAULT_KEEP, distill
+from pith.thinking.distill.distill import distill
+from pith.thinking.strategies import DEFAULT_KEEP
 
 MIN_SPEEDUP, MAX_GROWTH = 3, 12
 ROUNDS = 5

@@ -43,6 +43,10 @@ def needs_of(operation, arguments, error):
         case "BatchGetItem":
             (request,) = arguments["RequestItems"].values()
             return [Need("dynamodb:BatchGetItem", "Table.Arn", key["pk"]["S"]) for key in request["Keys"]]
+        case "BatchWriteItem":
+            (requests,) = arguments["RequestItems"].values()
+            items = (item for request in requests for change in request.values() for item in change.values())
+            return [Need("dynamodb:BatchWriteItem", "Table.Arn", item["pk"]["S"]) for item in items]
         case "UpdateItem" | "DeleteItem":
             return [Need(f"dynamodb:{operation}", "Table.Arn", arguments["Key"]["pk"]["S"])]
         case "Query":

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import pytest
 
 from pith.base.shipped_files import sample_thinking
-from pith.thinking.distill.distill import DEFAULT_KEEP, distill
+from pith.thinking.distill.distill import distill
+from pith.thinking.strategies import DEFAULT_KEEP
 
 KEEPS = (0.05, 0.2, 0.33, DEFAULT_KEEP, 0.9)
 SEEDS = range(40)

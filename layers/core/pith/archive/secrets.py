@@ -7,6 +7,7 @@ repeats are bounded, which keeps a search linear. No library is used, since dete
 import json
 import re
 from collections.abc import Sequence
+from functools import cache
 
 
 def _words(words: str) -> str:
@@ -116,9 +117,11 @@ CLEANING = (
     (r"\\\\?(?=\.)", "/"),
 )
 
-_TEXT = [re.compile(rule, re.ASCII) for rule in TEXT_RULES]
-_CALL = [re.compile(rule, re.ASCII) for rule in CALL_RULES]
-_CLEANING = [(re.compile(rule), plain) for rule, plain in CLEANING]
+
+@cache
+def _compiled(rules: tuple[str, ...]) -> list[re.Pattern[str]]:
+    """Compile on first use, which a recall never reaches."""
+    return [re.compile(rule, re.ASCII) for rule in rules]
 
 
 def holds_secret(text: str, tool: str | None = None, arguments: object = None, patterns: Sequence[str] = ()) -> bool:
@@ -132,6 +135,7 @@ def holds_secret(text: str, tool: str | None = None, arguments: object = None, p
     call = f"{tool or ''} {arguments}"
     if any(re.search(pattern, part, re.MULTILINE) for pattern in patterns for part in (text, call)):
         return True
-    for escape, plain in _CLEANING:
-        text, call = escape.sub(plain, text), escape.sub(plain, call)
-    return any(rule.search(call) for rule in _CALL + _TEXT) or any(rule.search(text) for rule in _TEXT)
+    for escape, plain in CLEANING:
+        text, call = re.sub(escape, plain, text), re.sub(escape, plain, call)
+    checks = ((CALL_RULES, call), (TEXT_RULES, call), (TEXT_RULES, text))
+    return any(rule.search(part) for rules, part in checks for rule in _compiled(rules))

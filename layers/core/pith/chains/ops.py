@@ -9,7 +9,8 @@ from pith.chains import utf16
 from pith.chains.extract import extract
 from pith.chains.leads import VARIANTS, diversify, strip_leads
 from pith.chains.op import Op, Size
-from pith.thinking.distill.distill import DEFAULT_KEEP, distill
+from pith.thinking.distill.distill import distill
+from pith.thinking.strategies import DEFAULT_KEEP
 
 
 class Keep(Op):

@@ -6,8 +6,9 @@ import os
 import sqlite3
 import threading
 import time
+import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,11 +33,6 @@ def _translated(home: Path) -> Iterator[None]:
     except (OSError, sqlite3.Error) as error:
         cause = getattr(error, "strerror", None) or error
         raise StoreError(f"the local store at {home} cannot be used: {cause}; check PITH_HOME") from None
-
-
-def _connect(path: Path) -> closing[sqlite3.Connection]:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return closing(sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None))
 
 
 class FileStore:
@@ -168,6 +164,9 @@ class SqliteTable:
     def __init__(self, home: Path) -> None:
         self._home = home
         self._path = home / "table.sqlite"
+        self._turn = threading.Lock()
+        # The connection, and the inode of the file that it has open.
+        self._open: tuple[sqlite3.Connection, int] | None = None
 
     def get(self, keys: Sequence[Key]) -> dict[Key, Item]:
         with self._database() as database:
@@ -212,14 +211,10 @@ class SqliteTable:
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
-        with _translated(self._home), _connect(self._path) as database:
+        with _translated(self._home), self._turn:
             try:
-                database.execute("PRAGMA secure_delete = ON")  # else a forgotten session's id stays in the file
-                database.execute(
-                    "CREATE TABLE IF NOT EXISTS items (kind TEXT, name TEXT, body TEXT, version INTEGER, "
-                    "PRIMARY KEY (kind, name))"
-                )
-                yield database
+                with self._connection() as database:  # rolls back after an error
+                    yield database
             except sqlite3.DatabaseError as error:
                 if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _DAMAGED:
                     raise
@@ -227,6 +222,20 @@ class SqliteTable:
                     f"{self._path} is damaged. Restore it from a backup, or move it away: settings and overrides "
                     "then return to their defaults, and originals, presets and the ledger stay"
                 ) from None
+
+    def _connection(self) -> sqlite3.Connection:
+        """Keep one connection, since opening takes longer than any query. A file that was moved away is made anew."""
+        if not (self._open and self._path.exists() and self._path.stat().st_ino == self._open[1]):
+            self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            database = sqlite3.connect(self._path, _LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+            weakref.finalize(self, database.close)
+            database.execute("PRAGMA secure_delete = ON")  # else a forgotten session's id stays in the file
+            database.execute(
+                "CREATE TABLE IF NOT EXISTS items (kind TEXT, name TEXT, body TEXT, version INTEGER, "
+                "PRIMARY KEY (kind, name))"
+            )
+            self._open = database, self._path.stat().st_ino
+        return self._open[0]
 
 
 def _version(database: sqlite3.Connection, key: Key) -> int:

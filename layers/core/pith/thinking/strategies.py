@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from pith.base.ids import MAX_TEXT_BYTES
 from pith.schema.wire import Kind
-from pith.thinking.distill.distill import DEFAULT_KEEP
+
+DEFAULT_KEEP = 0.595
 
 Family = Literal["distill", "pick", "iot", "custom", "chain", "off", "tidy"]
 

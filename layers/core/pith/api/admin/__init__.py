@@ -1,10 +1,13 @@
-"""The routes of admin, a module for each thing that they manage."""
+"""The routes of admin, a module for each thing that they manage. A command imports only the module that it needs."""
 
-from pith.api.admin import console, ledger, openapi, overrides, presets, recall, sessions, settings, strategies
+from importlib import import_module
+
 from pith.api.resolver import Resolver
 from pith.service.container import Service
 
+_MODULES = ("settings", "overrides", "presets", "strategies", "ledger", "sessions", "recall", "openapi", "console")
+
 
 def register(api: Resolver, service: Service) -> None:
-    for routes in (settings, overrides, presets, strategies, ledger, sessions, recall, openapi, console):
-        routes.register(api, service)
+    for name in _MODULES:
+        import_module(f"{__name__}.{name}").register(api, service)

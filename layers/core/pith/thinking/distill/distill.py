@@ -14,8 +14,7 @@ from pith.thinking.distill.clauses import clauses
 from pith.thinking.distill.essentials import errors, prohibitions
 from pith.thinking.distill.timing import until
 from pith.thinking.distill.worth import Scorer, shipped
-
-DEFAULT_KEEP = 0.595
+from pith.thinking.strategies import DEFAULT_KEEP
 
 # The share of its worth that a clause loses when all its word pairs have been kept already.
 _RESTATED = 0.7
