@@ -140,7 +140,7 @@ def test_bad_reactions_and_broken_files_are_explained(rig, llm):
     assert "[rain]" in unknown[0]
     assert "feeling must be a string" in mistyped[0]
     assert "Title of rain" in notices(llm.steps[0])[0]
-    for words in (f"{broken} was not synced: not valid JSON", "save it as UTF-8", "(timeless): time is missing"):
+    for words in (f"{broken}: not valid JSON", "save it as UTF-8", "(timeless): time is missing"):
         assert harness.stderr.count(words) == 1
     assert (rig.workspace / ".life" / TODAY / "events.json").read_bytes() == before
 

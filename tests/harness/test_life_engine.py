@@ -42,6 +42,7 @@ def test_an_agent_reacts_on_one_day_and_is_shown_the_consequence_on_the_next(rig
         harness.run("Good evening")
         write_world(rig, days_on=1)
         harness.run("What is new?")
+        eventually(lambda: len(days(rig)) == 2)
     first, second = days(rig)
     assert (first["teller"]["by"], second["teller"]["by"], len(llm.asides)) == ("model", "model", 2)
     assert first["events"][0]["react"]["action"] == "Row out to the wreck"
@@ -94,5 +95,5 @@ def test_the_services_world_and_days_come_down_and_the_deck_stands_in_for_a_fail
     old, today = days(rig)
     assert (old, today["teller"]["by"], file.read_text()) == (made, "deck", '{"who": ""}')
     assert today["events"][0]["title"] in notices(llm.steps[0])[0]
-    for words in ("the deck told day", f"{file} was not synced: who: must not be blank"):
+    for words in ("the deck told day", f"{file} is skipped: who: must not be blank"):
         assert harness.stderr.count(words) == 1

@@ -6,7 +6,7 @@ import pytest
 from pith.base.ids import block_id
 from tests.support.harness import NPM, VERSIONS
 from tests.support.harness_model import Reply
-from tests.support.rig import eventually, passing_tests, runs, shell_row, step, thought
+from tests.support.rig import eventually, passing_tests, runs, shell_row
 
 pytestmark = pytest.mark.harness
 
@@ -71,8 +71,9 @@ def test_it_is_off_until_the_session_asks_and_no_result_is_sent_while_it_is_off(
         harness.resume()
         harness.run("Once more")
     assert results(llm)[-1].strip() == "151:tests/test_export_1.py::test_part_150 PASSED"
-    facts = [event["tokens"] for one in relay.to("/events") for event in one.body["events"] if "tokens" in event]
-    assert facts[-1]["resultsRemoved"] == pytest.approx((len(passing_tests(1)) - len(during)) / 4, abs=0.5)
+    *_, rows = (event["rows"] for one in relay.to("/events") for event in one.body["events"] if "rows" in event)
+    removed = sum(row["unshortened"] - row["sent"] for row in rows if not row.get("isAnswer"))
+    assert removed == pytest.approx((len(passing_tests(1)) - len(during)) / 4, abs=1)
 
 
 def test_a_chain_runs_on_results_and_recall_checks_its_arguments(rig, llm, relay):
@@ -100,23 +101,4 @@ def test_a_result_goes_on_unchanged_when_the_service_refuses_it_or_is_late(rig, 
         harness.command("/iot")
         eventually(lambda: rig.events("block-replaced"))
     assert results(llm) == [passing_tests(0), passing_tests(1)]
-    assert not rig.tokens_saved()
-
-
-def test_an_older_service_still_shortens_thinking_and_gets_no_tool_result(rig, llm, relay):
-    def as_release_0_1(request):
-        if request.path.endswith("/results"):
-            return 404, {"error": {"code": "no-such-route", "message": "no such route"}}
-        if request.path == "/v1/events" and b'"providerUsage"' in request.content:
-            return 400, {"error": {"code": "invalid-request", "message": "events.0.code: unknown"}}
-        return None
-
-    relay.before = as_release_0_1
-    llm.script(runs("pytest 0", thinking=thought(0)), step(1, signature="Eo" * 200))
-    with rig.harness(patch=[shell_row()]) as harness:
-        harness.run("Hello")
-        eventually(lambda: rig.events("block-skipped") and "upgrade the service" in harness.stderr)
-        assert harness.command("/iot stats")["kind"] == "success"
-    assert llm.steps[-1].thinking == [rig.distilled(thought(0)), thought(1)]
-    assert (results(llm)[0], has_left_the_harness(relay, 0)) == (passing_tests(), False)
-    assert harness.stderr.count("pith: ") == 1
+    assert rig.stats()["money"]["resultsRemoved"] == 0

@@ -103,14 +103,14 @@ def test_a_400_for_another_cause_is_passed_on_and_changes_nothing(rig, llm):
         assert harness.run("Hello").finish_reason == "error"
         assert len(llm.steps) == 1
 
-        llm.script(step(0), Refusal(400, "The first"), Refusal(400, "The second"))
+        llm.script(step(0), Refusal(400, "The first"), Refusal(400, "The first"), Refusal(400, "The second"))
         ending = harness.run("Hello").events[-1]["data"]["reason"]
-        assert (ending["error"]["message"], len(llm.steps)) == ("The first", 4)
+        assert (ending["error"]["message"], len(llm.steps)) == ("The first", 5)
 
         harness.run("Again")
         assert llm.steps[4].thinking == [rig.distilled(thought(0))]
 
         llm.script(Refusal(400, "This model's maximum context length is 1000 tokens"))
         harness.run("And again")
-    assert all(thought(0) not in request.thinking for request in llm.steps[4:])
+    assert all(thought(0) not in request.thinking for request in llm.steps[5:])
     assert rig.events("rewrites-refused") == []

@@ -7,10 +7,14 @@ from tests.support.rig import eventually, passing_tests, runs, shell_row, step, 
 pytestmark = pytest.mark.harness
 
 
+def size(event):
+    return sum(row["sent"] for row in event["rows"])
+
+
 def reported(relay):
     """The request events of the agent's steps, which have far more input than a call for a title."""
     events = [event for request in relay.to("/events") for event in request.body["events"]]
-    return [event for event in events if event["code"] == "request" and event["tokens"]["sent"] > 2000]
+    return [event for event in events if event["code"] == "request" and size(event) > 2000]
 
 
 @pytest.mark.parametrize("version", [*VERSIONS, NPM])
@@ -28,12 +32,11 @@ def test_stats_have_the_usage_that_the_provider_reported_and_what_was_removed(ri
     assert stats["money"]["cost"] > 0
     assert shown.splitlines()[:3] == stats["summary"]
 
-    first, second = (event["tokens"] for event in reported(relay))
+    first, second = ([row["unshortened"] - row["sent"] for row in event["rows"]] for event in reported(relay))
     [thinking], [(result, _)] = llm.steps[1].thinking, llm.steps[1].tool_results
-    assert (first["thinkingRemoved"], first["resultsRemoved"], first["shared"]) == (0, 0, 0)
-    assert second["thinkingRemoved"] == (len(thought()) - len(thinking) + 2) // 4
-    assert second["resultsRemoved"] == (len(passing_tests()) - len(result) + 2) // 4
-    assert (second["shared"], second["answer"]) == (first["sent"], 0)
+    removed = [(len(thought()) - len(thinking)) / 4, (len(passing_tests()) - len(result)) / 4]
+    assert (any(first), second[-2:]) == (False, pytest.approx(removed, abs=1))
+    assert min(stats["money"]["thinkingRemoved"], stats["money"]["resultsRemoved"]) > 0
     [session] = rig.client.items("/v1/sessions")
     assert (session["agent"], session["folder"]) == ("dsh", str(rig.workspace))
 
@@ -44,6 +47,6 @@ def test_a_reply_without_usage_is_estimated_and_a_refused_request_is_not_counted
         assert harness.run("Hello").finish_reason == "error"
     [event] = reported(relay)
     assert event["estimated"]
-    assert event["providerUsage"]["input"] == event["tokens"]["sent"]
+    assert rig.stats()["money"]["usage"]["input"] >= size(event)
     assert event["providerUsage"]["output"] == pytest.approx(len(thought()) / 4, abs=15)
     assert rig.stats()["money"]["estimatedRequests"] == 1

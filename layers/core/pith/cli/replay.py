@@ -1,15 +1,19 @@
 """pith replay"""
 
 import math
-from contextlib import suppress
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from pith.base.environment import Environment
 from pith.base.errors import PithError
+from pith.base.model import dump_json
 from pith.billing.prices import PriceOverrides, dollars
 from pith.cli.common import AsJson, print_table
 from pith.cli.transcripts import Files, finish, outcomes
@@ -66,6 +70,9 @@ def replay(
     ] = None,
     cold: Annotated[float, _number(0, "SHARE", "The share of requests that find the cache empty.", most=1)] = 0.0,
     steps: Annotated[bool, typer.Option("--steps", help="List every step of every session.")] = False,
+    requests: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write what each request would have carried, as JSON Lines.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Work out what Pith would have saved in your own sessions, in context and in money.
@@ -101,13 +108,23 @@ def replay(
         raise PithError(error.code, error.message.replace("strategy:", "--results:", 1)) from None
     if results != "off" and not names:
         names = ["off"]
+    if requests and requests.exists() and any(file.exists() and requests.samefile(file) for file in files):
+        raise PithError("bad-option", f"--requests: {requests} is one of the logs; name a new file")
     source = read_files(files)
     tried = [try_strategy(name, source) for name in names]
     # Like the proxy, it shortens thinking at once only where the user has chosen a strategy.
     arms = [replace(arm, waits_for_fold=results == "fold" and not strategy) for arm, _ in tried]
-    with command_client() as client:
+    with command_client() as client, _line_writer(requests) as write:
         run_chain = partial(try_chain, client, results, source.warnings) if results.startswith("chain:") else None
-        report = replaying.replay(source.transcripts, arms, terms, results, run_chain, _shortened_sessions(client))
+        report = replaying.replay(
+            source.transcripts,
+            arms,
+            terms,
+            results,
+            run_chain,
+            _shortened_sessions(client),
+            write,
+        )
     source.warnings += report["warnings"]
     for arm, statuses in tried:
         report["total"]["arms"][arm.name]["statuses"] = statuses
@@ -117,6 +134,19 @@ def replay(
                 _print_steps(session, results, every=steps)
         _print_total(report)
     finish(source, report if as_json else None)
+
+
+@contextmanager
+def _line_writer(path: Path | None) -> Iterator[Callable[[object], object] | None]:
+    """Open the file of --requests. It holds the conversation, so only its owner may read it."""
+    if not path:
+        yield None
+        return
+    try:
+        with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            yield lambda line: file.write(dump_json(line) + b"\n")
+    except OSError as error:
+        raise PithError("unwritable-file", f"--requests: {path}: {error.strerror}") from None
 
 
 def _shortened_sessions(client: Client) -> set[str]:

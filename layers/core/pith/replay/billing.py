@@ -57,7 +57,15 @@ class Bill:
 def token_facts(requests: Requests, arm: Arm, edits: ResultEdits | None = None) -> list[TokenFacts]:
     """Work out what the arm changes in each request."""
     histories = _Histories(requests, arm)
+    if edits and edits.in_agent:
+        return [_beside(histories.send(one, ()), edits.in_agent[one.step].facts) for one in requests.items]
     return [histories.send(one, edits.by_step[one.step] if edits else ()) for one in requests.items]
+
+
+def _beside(raw: TokenFacts, sent: TokenFacts) -> TokenFacts:
+    """Join the facts of a request as it was recorded with those of the one that the extension would have sent."""
+    own = {"sent": sent.sent, "shared": sent.shared, "answer": sent.answer, "moved": sent.moved}
+    return raw.model_copy(update=own | {"results_removed": raw.sent - sent.sent})
 
 
 def bill(session: Session, requests: Requests, facts: Sequence[TokenFacts], arm: Arm, terms: ReplayOptions) -> Bill:

@@ -13,8 +13,10 @@ from pith.conversation.model import Message
 from pith.replay.billing import Arm, Bill, bill, token_facts
 from pith.replay.options import ASSUMED_MODEL, ReplayOptions
 from pith.replay.recorded import TOLERANCE, Requests, read_requests
+from pith.replay.requests_file import request_lines
 from pith.replay.shortened import has_recalls, is_far_smaller, shows_cuts, without_pith
-from pith.replay.tool_results import ResultEdits, RunChain, plan_results
+from pith.replay.tool_results import ResultEdits, RunChain, plan_in_agent, plan_results
+from pith.schema.models import binds_history
 from pith.transcripts import Link, Session, Transcript
 
 RAW = "raw"
@@ -33,11 +35,12 @@ def replay(
     results: str = "off",
     run_chain: RunChain | None = None,
     through_pith: Collection[str] = (),
+    write_request: Callable[[dict[str, Any]], object] | None = None,
 ) -> dict[str, Any]:
     """Compare each strategy with two bounds: `raw` sends everything back, and `drop` no unsigned thinking.
 
     Under each strategy, and not under the bounds, tool results are sent as `results` says. `through_pith` has the
-    ids of sessions that Pith is known to have shortened.
+    ids of sessions that Pith is known to have shortened. `write_request` gets each request of the first strategy.
     """
     sessions = [session for transcript in transcripts for session in transcript.sessions]
     bounds = [Arm(RAW), Arm(DROP, {block.text: "" for session in sessions for block in session.thinking})]
@@ -46,12 +49,21 @@ def replay(
         findings: Counter[str] = Counter()
         read = []
         for session in transcript.sessions:
+            plan: Callable[[Requests], ResultEdits]
             plan = partial(plan_results, session, mode=results, terms=terms, run_chain=run_chain)
+            if session.steps and binds_history(terms.model_of(session.steps[0])):
+                plan = partial(
+                    plan_in_agent, mode=results, terms=terms, run_chain=run_chain, log_format=transcript.format
+                )
             # A subagent's requests have the id of its parent.
             is_known = session.id.partition("/")[0] in through_pith or has_recalls(session)
             requests, edits = _read(session, strategies, terms, plan if results != "off" else lambda _: None, is_known)
             read.append(requests)
             arms = [*((arm, None) for arm in bounds), *((arm, edits) for arm in strategies)]
+            if write_request:
+                first = _as_run([*strategies, *bounds][0], session, terms, edits)
+                for line in request_lines(session, requests, first, edits):
+                    write_request(line)
             if is_far_smaller(requests):
                 arms = [(Arm(arm.name), None) for arm, _ in arms]
                 findings[_CUT_ALREADY] += 1
@@ -75,6 +87,12 @@ def replay(
         "sessions": rows,
         "warnings": warnings,
     }
+
+
+def _as_run(arm: Arm, session: Session, terms: ReplayOptions, edits: ResultEdits | None) -> Arm:
+    """Thinking waits for a fold only where there can be one, and where the provider has it in its cache until then."""
+    can_fold = bool(edits and not edits.is_bound and not edits.in_agent)
+    return replace(arm, waits_for_fold=arm.waits_for_fold and can_fold and _terms(session.steps, terms)["outputCached"])
 
 
 def _read(
@@ -114,7 +132,7 @@ def _findings(session: Session, requests: Requests, terms: ReplayOptions, is_bou
     if sum(bool(one.usage) for one in requests.items) > 1 and not requests.shows_cache:
         yield "the recorded usage shows no cache, so hits are estimated. If the provider has none, add --cold 1"
     if is_bound:
-        yield "the model binds its history, so fold acts as tidy"
+        yield "the model binds its history, and Pith cannot compact in this agent, so fold acts as tidy"
     last_steps = {terms.model_of(step): step for step in session.steps}
     for model in (model for model, step in last_steps.items() if not terms.known_prices(step)):
         cause = f"no price is known for {model}" if model else "no model is named"
@@ -169,8 +187,7 @@ def _session(
     bills: dict[str, dict[str, Bill]] = {}
     figures = {}
     for arm, edits in arms:
-        waits = arm.waits_for_fold and own_terms["outputCached"] and bool(edits and not edits.is_bound)
-        facts = token_facts(requests, replace(arm, waits_for_fold=waits), edits)
+        facts = token_facts(requests, _as_run(arm, session, terms, edits), edits)
         bills[arm.name] = {name: bill(session, requests, facts, arm, case) for name, case in cases.items()}
         figures[arm.name] = {
             **_figures(bills[arm.name]["saving"], own_terms["window"]),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pith.conversation.model import Block
 from pith.conversation.signatures import covers_history
+from pith.replay.extension import ExtensionReplay, SentRequest
 from pith.replay.options import ReplayOptions
 from pith.replay.recorded import Request, Requests
 from pith.results.history import History
@@ -17,6 +18,8 @@ from pith.transcripts import Link, Session
 
 # Gives a chain's text for a tool result.
 RunChain = Callable[[Block], str]
+# The formats of agents in which Pith can only tidy.
+_WITHOUT_COMPACTION = ("codex", "gemini-cli", "kimi-code", "opencode-json", "qwen-code", "dsh")
 
 
 class ResultEdit(NamedTuple):
@@ -35,6 +38,25 @@ class ResultEdits:
     folds: int = 0
     # Whether a model that binds its history kept `fold` from folding.
     is_bound: bool = False
+    # Each step's whole request, where an extension inside the agent does the work. `by_step` is empty then.
+    in_agent: dict[Link, SentRequest] = field(default_factory=dict)
+
+
+def plan_in_agent(
+    requests: Requests, mode: str, terms: ReplayOptions, run_chain: RunChain | None, log_format: str
+) -> ResultEdits:
+    """Plan each request as the agent's extension would. OpenCode's cannot compact, and pi's removes no call."""
+    edits = ResultEdits(is_bound=log_format in _WITHOUT_COMPACTION)
+    replay = ExtensionReplay(requests, run_chain and partial(map, run_chain), removes_calls=log_format != "pi")
+    for_an_hour = False
+    for request in requests.items:
+        for_an_hour |= bool(request.usage and request.usage.written_hour)
+        options = PlanOptions("fold" if mode == "fold" and not edits.is_bound else "tidy", "tool")
+        options = options.priced(terms.known_prices(request.step), for_an_hour=for_an_hour)
+        sent = replay.send(request, options, is_bound=bool(binds_history(terms.model_of(request.step))))
+        edits.in_agent[request.step] = sent
+        edits.folds += sent.is_compacted
+    return edits
 
 
 def plan_results(

@@ -13,4 +13,5 @@ These read a whole request:
     history     gathers the facts of each message, once
     repeats     finds the lines that the context already shows, and `references` names their source
     fold        decides when to fold, and what
+    compaction  does the same for a history that may change only at a compaction
 """

@@ -5,7 +5,8 @@ but the provider's cache is lost from that result on. So ripe results are folded
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
@@ -91,24 +92,31 @@ def choose(
 ) -> tuple[list[FoldCandidate], Reason | None]:
     """Return the results to fold now, the newest first, and the reason."""
     context = history.tokens + sum(result.facts.tokens(sent[result.key]) for result in history.results)
+    activity = _Activity(history)
     if terms.window and context + terms.fixed_tokens > _NEAR_WINDOW * terms.window:
         for haste in _HASTE:
-            batch = list(_ripe(history, sent, recall, terms.held, haste))
+            batch = list(fold_candidates(history, sent, recall, terms.held, partial(activity.has_left, haste=haste)))
             saved = sum(ripe.saved for ripe in batch)
             if context + terms.fixed_tokens - saved <= _WINDOW_AIM * terms.window:
                 break
         if saved > _MIN_WINDOW_BATCH_SHARE * context:
             return batch, "window"
-    batch = list(_ripe(history, sent, recall, terms.held, _HASTE_ONCE_EXPIRED if terms.expired else 1))
+    has_left = partial(activity.has_left, haste=_HASTE_ONCE_EXPIRED if terms.expired else 1)
+    batch = list(fold_candidates(history, sent, recall, terms.held, has_left))
     if batch and terms.expired:
         return batch, "expired"
     batch = _best_paying(batch, history, terms, context)
     return batch, "pays" if batch else None
 
 
+def steps_left(history: History, *, starts_turn: bool) -> float:
+    """Guess how many more requests a session will make."""
+    return 1 + _STEPS_LEFT_SHARE * history.steps + _STEPS_OF_A_TURN * starts_turn
+
+
 def _best_paying(batch: list[FoldCandidate], history: History, terms: PlanOptions, context: int) -> list[FoldCandidate]:
     """Choose how far back to fold: the further, the more is saved, and the more of the cache is lost."""
-    requests = 1 + _STEPS_LEFT_SHARE * history.steps + _STEPS_OF_A_TURN * (history.steps in history.turns)
+    requests = steps_left(history, starts_turn=history.steps in history.turns)
     best, count = 0.0, 0
     totals = accumulate(ripe.saved for ripe in batch)
     for number, (ripe, saved) in enumerate(zip(batch, totals, strict=True), 1):
@@ -120,11 +128,14 @@ def _best_paying(batch: list[FoldCandidate], history: History, terms: PlanOption
     return batch[:count]
 
 
-def _ripe(
-    history: History, sent: Mapping[str, SentText], recall: Recall, held: Container[str], haste: float = 1
+def fold_candidates(
+    history: History,
+    sent: Mapping[str, SentText],
+    recall: Recall,
+    held: Container[str],
+    has_left: Callable[[HistoryResult, int], bool],
 ) -> Iterator[FoldCandidate]:
-    """Give the ripe results, the newest first. Any first few of them can be folded without breaking a reference."""
-    activity = _Activity(history)
+    """Give the results that the agent `has_left`, newest first. Any first few can go without breaking a reference."""
     citing: defaultdict[str, list[Gap]] = defaultdict(list)
     cached = 0
     for result in reversed(history.results):
@@ -133,7 +144,7 @@ def _ripe(
         cached += size if result.step < history.steps else 0
         if record.folded:
             continue
-        if size > _MIN_SAVED and result.key not in held and activity.has_left(result, size, haste):
+        if size > _MIN_SAVED and result.key not in held and has_left(result, size):
             keep = _cited_lines(result, citing[result.key])
             saved = 0 if keep is None else size - facts.tokens(facts.note(recall, keep))
             if saved >= (_MAX_KEPT_SHARE * size if keep else _MIN_SAVED):

@@ -56,7 +56,7 @@ class ResultFacts:
         self.is_too_large = is_too_large(block.text)
         self._tokens: dict[str | None, int] = {}
         self._passages: dict[tuple[Gap, ...] | None, Passage] = {}
-        self._notes: dict[tuple[Recall, tuple[Lines, ...]], SentText] = {}
+        self._notes: dict[tuple[Recall, tuple[Lines, ...], bool], SentText] = {}
 
     @cached_property
     def is_view(self) -> bool:
@@ -95,12 +95,13 @@ class ResultFacts:
             self._passages[key] = Passage(shown)
         return self._passages[key]
 
-    def note(self, recall: Recall, keep: tuple[Lines, ...] = ()) -> SentText:
+    def note(self, recall: Recall, keep: tuple[Lines, ...] = (), *, is_brief: bool = False) -> SentText:
         """Give the note that would take the place of this result."""
-        if (recall, keep) not in self._notes:
-            note = fold_note(self.block.text, self.call.name, self.call.arguments, recall=recall, keep=keep)
-            self._notes = {(recall, keep): SentText(note.text, folded=True, gaps=note.gaps)}
-        return self._notes[recall, keep]
+        if (form := (recall, keep, is_brief)) not in self._notes:
+            _, tool, arguments = self.call
+            note = fold_note(self.block.text, tool, arguments, recall=recall, keep=keep, is_brief=is_brief)
+            self._notes[form] = SentText(note.text, folded=True, gaps=note.gaps)
+        return self._notes[form]
 
 
 class CallFacts:

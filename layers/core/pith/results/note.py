@@ -33,12 +33,18 @@ _EXTENSION = re.compile(r"\w\.[A-Za-z]\w{0,5}\Z")
 
 
 def fold_note(
-    text: str, tool: str = "", arguments: str = "", *, recall: Recall, keep: Sequence[tuple[int, int]] = ()
+    text: str,
+    tool: str = "",
+    arguments: str = "",
+    *,
+    recall: Recall,
+    keep: Sequence[tuple[int, int]] = (),
+    is_brief: bool = False,
 ) -> Shortened:
     """Return a note of what a result held: a marker, then a file's outline, a search's files, or a run's failures.
 
     `keep` names ranges of lines that stay as they are, as instructions always do. Where a note would be no shorter,
-    `text` is returned.
+    `text` is returned. A note that `is_brief` has no outline.
     """
     use = read_call(tool, arguments)
     use = use._replace(kind=result_kind(text, use.kind))
@@ -51,8 +57,9 @@ def fold_note(
     total = len(raw) - (not raw[-1])
     what = f"{total} lines folded" if total > 1 else f"{len(text)} characters folded"
     summary = _Summary(text, use, stays)
-    head = marker(what + summary.about, short_id(text), recall)
-    shown = [head, *summary.lines(max(_SHARES.get(summary.kind, _USUAL_SHARE) * len(text), _MIN_ROOM) - len(head))]
+    shown = [marker(what + (summary.about.partition(";")[0] if is_brief else summary.about), short_id(text), recall)]
+    if not is_brief:
+        shown += summary.lines(max(_SHARES.get(summary.kind, _USUAL_SHARE) * len(text), _MIN_ROOM) - len(shown[0]))
     for start, stop in runs(stays):
         shown += ["[pith: this part is kept whole]", *raw[start:stop]]
     gaps = tuple(Gap(start + 1, stop) for start, stop in runs([not stay for stay in stays]))
