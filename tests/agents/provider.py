@@ -80,6 +80,7 @@ class ScriptedProvider(Server):
     def __init__(self, script=lambda _: Answer("Done.")):
         super().__init__(_Exchange)
         self.script = script
+        self.aside = lambda _: Answer("Title")
         self.asked = []
 
     @property
@@ -101,7 +102,7 @@ class _Exchange(Handler):
         usage = {"input": size, "cached": size // 2 if count else 0, "written": written, "output": 101 + count}
         asked = Asked(path, {name.lower(): value for name, value in self.headers.items()}, json.loads(content), usage)
         self.server.asked.append(asked)
-        answer = self.server.script(asked) if asked.is_step else Answer("Title")
+        answer = self.server.script(asked) if asked.is_step else self.server.aside(asked)
         if answer.dropped and stream is _messages:
             message = "Invalid `signature` in `thinking` block. The block is bound to a different conversation."
             return self.reply(400, {"type": "error", "error": {"type": "invalid_request_error", "message": message}})

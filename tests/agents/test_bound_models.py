@@ -58,11 +58,11 @@ class BoundModel:
             signature
             for place, item in enumerate(asked.history)
             for signature in re.findall(r"bound[0-9a-f]{128}", json.dumps(item))
-            if signature != _signature(asked, place)
+            if signature != signature_at(asked, place)
         )
         self.mismatches += dropped
         call = self._call(asked.results)
-        signature = _signature(asked, len(asked.history))
+        signature = signature_at(asked, len(asked.history))
         return Answer("" if call else "Done.", "Let me see.", call, signature, is_encrypted=True, dropped=dropped)
 
     def _call(self, results):
@@ -78,7 +78,7 @@ class BoundModel:
         return (tool, {"id": marker[1]}) if tool else self.agent.shell(f"pith recall {marker[1]}")
 
 
-def _signature(asked, place):
+def signature_at(asked, place):
     # Claude Code's first system block is a header for billing, which the provider takes out.
     system = [part for part in asked.body.get("system", []) if "billing-header" not in part["text"]]
     tools = [tool for tool in asked.body.get("tools", []) if not tool.get("defer_loading")]

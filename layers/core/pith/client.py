@@ -205,9 +205,10 @@ class Client:
             self._patterns = time.monotonic() + _PATTERNS_SECONDS, patterns
         return reply
 
-    def call(self, path: str, reply: type[R], body: Model | None = None) -> R:
+    def call(self, path: str, reply: type[R], body: Model | None = None, **query: str | int | None) -> R:
         """Call a route whose bodies have models: by POST with a `body`, and else by GET."""
-        return _parse(reply, self.request("POST" if body else "GET", path, body=body.wire() if body else None))
+        method = "POST" if body else "GET"
+        return _parse(reply, self.request(method, path, query=query, body=body.wire() if body else None))
 
     def items(self, path: str, *, query: Mapping[str, str | int | None] | None = None) -> Iterator[dict[str, Any]]:
         """Yield the items of a paged list, fetching pages as they are needed."""

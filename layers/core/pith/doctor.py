@@ -12,7 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+import httpx
+
 from pith.agents import AGENTS
+from pith.agents.extension.install import EXTENSIONS, Extension
 from pith.agents.launch import Agent, Invocation, read_settings
 from pith.agents.wrap import prepare_launch
 from pith.base.environment import Environment
@@ -51,6 +54,7 @@ def diagnose() -> Iterator[Diagnosis]:
         yield _check_size(environment.home)
         yield from _check_record(environment.home)
         yield from _check_plugin(environment)
+    yield from (_check_extension(one, saved) for one in EXTENSIONS.values() if (saved := one.saved_settings()))
     found = [(agent, path) for agent in AGENTS.values() if (path := shutil.which(agent.command))]
     with ThreadPoolExecutor() as pool:
         yield from pool.map(lambda pair: _check_agent(*pair), found)
@@ -188,6 +192,24 @@ def _plugins_service(environment: Environment) -> str:
     return str(url)
 
 
+def _check_extension(extension: Extension, saved: dict[str, str]) -> Diagnosis:
+    """Start the background process as the installed script does, and ask it something."""
+    name, reinstall = f"{extension.agent} extension", f"Run: pith install {extension.agent}"
+    variables = {"PITH_HOME": saved.get("home", ""), **os.environ}
+    try:
+        command = [saved.get("python", ""), "-P", "-m", "pith.agents.extension.start"]
+        path = subprocess.run(command, env=variables, capture_output=True, text=True, check=True).stdout.strip()
+        with httpx.Client(transport=httpx.HTTPTransport(uds=path), timeout=_VERSION_SECONDS) as http:
+            reply = http.post("http://localhost/start", json={"agent": extension.agent, "session": "doctor"}).json()
+    except (OSError, subprocess.CalledProcessError, httpx.HTTPError):
+        return Diagnosis(name, False, f"It cannot start Pith with {saved.get('python')}.", reinstall)
+    if "error" in reply:
+        return Diagnosis(name, False, f"{reply['error']}.", "Mend that, and run pith doctor again.")
+    if extension.outdated(saved):
+        return Diagnosis(name, False, f"The files in {extension.place()} are not this Pith's.", reinstall)
+    return Diagnosis(name, True, f"{extension.place()} is current, and its background process answers.")
+
+
 def _check_agent(agent: Agent, path: str) -> Diagnosis:
     reinstall = f"Run {agent.command} --version by itself, and reinstall {agent.name} or update Node.js."
     try:
@@ -210,4 +232,4 @@ def _check_agent(agent: Agent, path: str) -> Diagnosis:
     except PithError as error:
         return _fault(agent.command, error, f"Correct the settings of {agent.name}, or give pith wrap --upstream.")
     target = urlsplit(upstream).netloc if isinstance(upstream, str) else "the provider that it chooses"
-    return Diagnosis(agent.command, True, f"{version}. pith wrap -- {agent.command} sends its requests to {target}.")
+    return Diagnosis(agent.command, True, f"{version}. A proxy of pith wrap would send its requests to {target}.")

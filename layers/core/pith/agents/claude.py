@@ -1,4 +1,4 @@
-"""Starts Claude Code behind the proxy. Its base URL is set by --settings, since a settings file beats the variable."""
+"""Starts Claude Code for one run. A proxy's URL is set by --settings, since a settings file beats the variable."""
 
 import sys
 from collections.abc import Iterator
@@ -27,6 +27,9 @@ _MANAGED_FOLDERS = {"darwin": "/Library/Application Support/ClaudeCode", "win32"
 
 
 def prepare(run: Invocation) -> Launch:
+    options = ["--plugin-dir", str(run.extension)] if run.extension else []
+    if not run.uses_proxy:
+        return Launch([*options, *run.arguments], None)
     given, arguments = json_option(run.arguments, "--settings")
     in_force = _variables_of(_settings(run))
     _check_reachable(in_force)
@@ -34,11 +37,10 @@ def prepare(run: Invocation) -> Launch:
 
     variables = {_BASE_URL: run.proxy_url}
     additions: dict[str, Any] = {"env": variables}
-    options = []
     if run.gives_recall:
         additions["permissions"] = {"allow": [f"mcp__{MCP_NAME}__{RECALL_TOOL}"]}
         servers = {MCP_NAME: {"command": MCP_COMMAND[0], "args": MCP_COMMAND[1:], "alwaysLoad": True}}
-        options = ["--mcp-config", run.write_json("mcp.json", {"mcpServers": servers})]
+        options += ["--mcp-config", run.write_json("mcp.json", {"mcpServers": servers})]
     # Last, because --mcp-config takes every word up to the next option.
     options += ["--settings", run.write_json("settings.json", merged(given, additions))]
     return Launch([*options, *arguments], upstream, variables)

@@ -35,6 +35,9 @@ class Invocation:
     gives_recall: bool = True
     # The folder in which the agent starts.
     project: Path = field(default_factory=Path.cwd)
+    # The extension to load for this run. There is none where it is installed already.
+    extension: Path | None = None
+    uses_proxy: bool = True
 
     def folder(self, variable: str, default: str) -> Path:
         return Path(self.variables.get(variable) or default).expanduser()
@@ -51,10 +54,10 @@ class Invocation:
 
 @dataclass(frozen=True)
 class Launch:
-    """How to start the agent: all of its arguments, the variables to add, and where its requests go."""
+    """How to start the agent: all of its arguments, the variables to add, and the proxy's upstream, if any."""
 
     arguments: Sequence[str]
-    upstream: str | ChooseUpstream
+    upstream: str | ChooseUpstream | None
     variables: Mapping[str, str] = field(default_factory=dict)
 
 

@@ -22,7 +22,7 @@ _RETRIES = "npm_config_fetch_retries"
 def prepare(run: Invocation) -> Launch:
     if "--pure" in run.arguments or run.variables.get("OPENCODE_PURE", "").lower() in ("1", "true"):
         raise PithError("cannot-wrap", "--pure and OPENCODE_PURE turn off the plugin that pith wrap needs; drop them")
-    additions: dict[str, Any] = {"plugin": [(HOOKS / "opencode.mjs").as_uri()]}
+    additions: dict[str, Any] = {"plugin": [file.as_uri() for file in (HOOKS / "opencode.mjs", run.extension) if file]}
     if run.gives_recall:
         additions["mcp"] = {MCP_NAME: {"type": "local", "command": MCP_COMMAND}}
         additions["permission"] = {f"{MCP_NAME}_{RECALL_TOOL}": "allow"}

@@ -1,4 +1,4 @@
-"""pi gets the hook as an extension. It recalls by the shell, which adds no tool to its requests."""
+"""pi gets the hook as an extension. Pith's own extension gives it the recall tool."""
 
 from pith.agents.hook import HOOKS, launch_with_hook
 from pith.agents.launch import Invocation, Launch
@@ -9,5 +9,5 @@ _SUBCOMMANDS = {"install", "remove", "uninstall", "update", "list", "config", "m
 
 def prepare(run: Invocation) -> Launch:
     is_subcommand = bool(run.arguments) and run.arguments[0] in _SUBCOMMANDS
-    extension = [] if is_subcommand else ["--extension", str(HOOKS / "pi.mjs")]
-    return launch_with_hook(run, [*extension, *run.arguments], {})
+    files = [] if is_subcommand else filter(None, (HOOKS / "pi.mjs", run.extension))
+    return launch_with_hook(run, [*(word for file in files for word in ("--extension", str(file))), *run.arguments], {})

@@ -1,6 +1,6 @@
-"""`pith wrap`: one run of an agent, with a proxy that lives as long as it does.
+"""`pith wrap`: one run of an agent, with Pith inside it or a proxy before it, for as long as it runs.
 
-The agent starts first, and the proxy is imported meanwhile. An early request waits in the socket's queue.
+The agent starts first, and the rest of Pith is imported meanwhile. An early request waits in the socket's queue.
 """
 
 import io
@@ -9,12 +9,11 @@ import secrets
 import shlex
 import shutil
 import socket
-import sqlite3
 import subprocess
 import sys
 import tempfile
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import ExitStack, closing, redirect_stderr, redirect_stdout, suppress
+from contextlib import ExitStack, redirect_stderr, redirect_stdout, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -25,12 +24,12 @@ from pith.agents import known_agent
 from pith.agents.child import running_child
 from pith.agents.launch import PITH_COMMAND, Agent, Invocation, Launch
 from pith.agents.other import other_agent
+from pith.agents.route import chosen_route
 from pith.base.errors import PithError
 from pith.base.listening import listen
-from pith.schema.models import binds_history
 from pith.session.options import ProxyOptions
 
-_STATS_SECONDS, _SETTINGS_SECONDS = 10, 3
+_STATS_SECONDS = 10
 
 
 class WrappedRun(NamedTuple):
@@ -43,7 +42,7 @@ class WrappedRun(NamedTuple):
 def run_wrapped(
     command: Sequence[str], upstream: str | None, protocol: str | None, options: ProxyOptions
 ) -> WrappedRun:
-    """Run an agent through a proxy on a free port, and report what it sent and what that cost."""
+    """Run an agent with Pith, and report what it sent and what that cost."""
     if not (program := shutil.which(command[0])):
         raise PithError("no-such-command", f"{command[0]}: no such command; install it, or give its path")
     agent, started = choose_agent(command[0], protocol), datetime.now(UTC)
@@ -61,7 +60,8 @@ def run_wrapped(
         with suppress(OSError):
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="pith-wrap-"))
         run = Invocation(command[1:], os.environ, f"{url}/{options.secret}", Path(scratch), upstream)
-        run = replace(run, gives_recall=_needs_recall(agent, run, options))
+        route = stack.enter_context(chosen_route(agent, run, options))
+        run, options, hooks = route
         recall = agent.recall if run.gives_recall or agent.recall == "detect" else None
         options = replace(options, recall=recall, agent_window=agent.window(run))
         launch = prepare_launch(agent, run)
@@ -70,36 +70,10 @@ def run_wrapped(
         except OSError:  # the agent cannot be given the pith command
             options = replace(options, recall=None)
             common = common_variables(run, options)
-        variables = {**os.environ, **common, **launch.variables}
+        variables = {**os.environ, **common, **launch.variables, **route.variables}
         with running_child([program, *launch.arguments], variables) as child:
-            lines = _serve_until_exit(child, listener, launch, options, started)
+            lines = _serve_until_exit(child, listener, hooks, launch, options, started)
             return WrappedRun(child.wait(), lines)
-
-
-def _needs_recall(agent: Agent, run: Invocation, options: ProxyOptions) -> bool:
-    """Say whether this run may cut tool results, or goes on with a session that has cuts."""
-    is_bound = binds_history(agent.model(run)) and not options.unchecked_signatures
-    if (options.results or (_saved_results() if is_bound else "fold")) != "off":
-        return True
-    # For a bound model, a tool too many is a change of the history.
-    if is_bound and not any(word.partition("=")[0] in agent.resumes for word in run.arguments):
-        return False
-    from pith.base.environment import Environment
-    from pith.session.database import ProxyDatabase
-
-    with suppress(PithError, sqlite3.Error), closing(ProxyDatabase(Environment.load().home)) as record:
-        session = record.resumed_session([word.rpartition("=")[2] for word in run.arguments], options.place)
-        return bool(session and record.has_cuts(session))
-    return False
-
-
-def _saved_results() -> str:
-    from pith.client import command_client
-
-    with suppress(PithError), command_client() as client:
-        stored = client.request("GET", "/v1/sessions/new/results", timeout=_SETTINGS_SECONDS)
-        return str(stored["setting"]) if stored.get("isSaved") else "off"
-    return "off"
 
 
 def prepare_launch(agent: Agent, run: Invocation) -> Launch:
@@ -160,22 +134,39 @@ def _write_pith_command(scratch: Path) -> Path:
 
 
 def _serve_until_exit(
-    child: subprocess.Popen[bytes], listener: socket.socket, launch: Launch, options: ProxyOptions, started: datetime
+    child: subprocess.Popen[bytes],
+    listener: socket.socket,
+    hooks: socket.socket | None,
+    launch: Launch,
+    options: ProxyOptions,
+    started: datetime,
 ) -> list[str]:
     # The screen is the agent's until it ends, so whatever this process would print is held back.
     with redirect_stdout(io.StringIO()) as held, redirect_stderr(held):
-        from pith.proxy.server import running_proxy
+        from pith.agents.extension.hooks import Hooks
+        from pith.agents.extension.server import serving
+        from pith.client import command_client
 
-        with running_proxy(listener, launch.upstream, options, print) as summary:
+        sessions: set[str] = set()
+        reasons: list[str] = []
+        with ExitStack() as stack:
+            client = stack.enter_context(command_client())
+            if hooks:
+                stack.enter_context(serving(hooks, Hooks(client, options, sessions)))
+            if launch.upstream:
+                from pith.proxy.server import running_proxy
+
+                summary = stack.enter_context(running_proxy(listener, launch.upstream, client, options, print))
+                reasons = summary.reasons
             child.wait()
-        if summary.requests:
-            figures = _figures(summary.sessions, started)
-        elif summary.reasons:
+        if sessions := sessions | (summary.sessions if launch.upstream else set()):
+            figures = _figures(sessions, started)
+        elif reasons:
             figures = []
         else:
             figures = [f"No request from {options.agent} to a model came through Pith, so nothing was shortened."]
     said = dict.fromkeys(line.removeprefix("pith: ") for line in held.getvalue().splitlines())
-    return [*said, *(line for line in figures if not line.endswith(tuple(summary.reasons)))]
+    return [*said, *(line for line in figures if not line.endswith(tuple(reasons)))]
 
 
 def _figures(sessions: Collection[str], started: datetime) -> list[str]:

@@ -31,6 +31,7 @@ _MODULES = {
     "device-snapshot": FUNCTIONS["device-snapshot"],
     "life": FUNCTIONS["life-react"],
     "recall": "pith.api.admin.recall",
+    "originals": "pith.api.admin.recall",
 }
 # Room for 1 MiB of text in which every character is escaped.
 MAX_BODY_BYTES = 9 * 1024 * 1024

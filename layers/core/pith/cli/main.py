@@ -15,6 +15,8 @@ from pith.cli.common import prepare_output
 # The commands by job. Each is a function, or a typer.Typer of subcommands.
 GROUPS = {
     "Everyday commands": {
+        "install": "install:install",
+        "uninstall": "install:uninstall",
         "wrap": "wrap:wrap",
         "stats": "stats:stats",
         "sessions": "original:sessions",
@@ -89,7 +91,7 @@ def _pith(
 
     \b
     Examples:
-      pith wrap -- opencode
+      pith install claude
       pith stats
     """
 

@@ -26,8 +26,7 @@ def wrap(
         str | None,
         typer.Option(
             metavar="MODE",
-            help="For tool results: off, tidy, fold or chain:NAME.  [default: the setting if saved, else fold; "
-            "off for a model that binds its history]",
+            help="For tool results: off, tidy, fold or chain:NAME.  [default: the setting if saved, else fold]",
         ),
     ] = None,
     strategy: Strategy = None,
@@ -40,8 +39,8 @@ def wrap(
 ) -> None:
     """Run an agent through Pith, and show at the end what that saved.
 
-    Pith knows opencode, pi, qwen, claude and codex, and changes none of their files. Any other command gets
-    OPENAI_BASE_URL or ANTHROPIC_BASE_URL.
+    Pith knows opencode, pi, qwen, claude and codex, and changes none of their files. It loads its extension for this
+    run, and adds a proxy where that does more. Any other command gets OPENAI_BASE_URL or ANTHROPIC_BASE_URL.
 
     \b
     Examples:

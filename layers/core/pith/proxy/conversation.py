@@ -72,6 +72,7 @@ class Conversation:
         self.provider, self.wire, self.body = upstream.provider, wire, body
         self._options = options
         self.model = string(body.other.get("model"))
+        self.is_in_agent = bool(options.in_agent and options.in_agent(self.model))
         self.messages = [entry.message for entry in body.entries]
         self.name = next((name for header in SESSION_HEADERS if (name := headers.get(header))), None)
         self.opening = None if self.name else digest(*_opening(body.entries))[:16]

@@ -34,7 +34,7 @@ def choose_policy(conversation: Conversation, options: ProxyOptions, stored: Ses
     chosen = conversation.results or (stored and stored.results) or options.results or saved
     unchosen = ("off" if conversation.is_bound else "fold") if options.wraps and not saved else "default"
     automatic = conversation.results or options.results or (unchosen if stored else None)
-    if options.wraps and conversation.is_bound and not chosen:
+    if conversation.is_in_agent or (options.wraps and conversation.is_bound and not chosen):
         return Policy(is_spared=True, automatic=automatic)
     if not (stored and stored.enabled):
         return Policy(automatic=automatic)

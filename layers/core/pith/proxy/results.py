@@ -3,12 +3,10 @@
 import asyncio
 import time
 from collections.abc import Collection, Coroutine, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from pith.base.errors import PithError
-from pith.conversation.model import Block, ToolCall
+from pith.conversation.model import Block
 from pith.proxy.conversation import Conversation
 from pith.proxy.notices import Notices
 from pith.proxy.policy import Policy, choose_policy, plan_options
@@ -16,7 +14,7 @@ from pith.proxy.row_cache import RowCache
 from pith.proxy.service_calls import ServiceCalls
 from pith.proxy.writer import Writer
 from pith.results.plan import Change, PlacedBlock, SentText, broken_references
-from pith.session.archiving import SettingsChanged, archive, label
+from pith.session.archiving import SettingsChanged, archive, run_chain
 from pith.session.options import ProxyOptions
 from pith.session.record import SessionRecord
 from pith.session.result_rows import ResultChange, ResultRow
@@ -24,7 +22,6 @@ from pith.session.session import Shortening
 
 T = TypeVar("T")
 
-_CHAINS_AT_ONCE = 16
 _NO_WAY_BACK = (
     "No tool result is cut where the agent has no way to fetch an original. Give it the pith_recall tool "
     "(pith wrap does), or declare a way with --recall."
@@ -57,6 +54,8 @@ class ResultRewriter:
         """
         state, options = conversation.state, self._options
         policy = choose_policy(conversation, options, state.settings)
+        if conversation.is_in_agent:
+            return policy
         if policy.mode in ("tidy", "fold") and conversation.messages and not conversation.messages[-1].starts_turn:
             return policy
         has_strategy = conversation.strategy or options.strategy
@@ -98,7 +97,7 @@ class ResultRewriter:
         elif policy.mode != "off":
             sent = {key: rows[key].at_age(age) for key, age in age_of.items() if key in recorded or age}
             tidied, folds = await self._shorten(conversation, policy, sent, waiting, until)
-            for key, _, made in tidied:
+            for key, _, made, _ in tidied:
                 changes[key] = ResultChange(recorded.get(key), ResultRow(session, made), rows[key])
             for key, note in folds.items():
                 after = rows[key]._replace(owner=session, note=note, folded_at_age=age_of[key])
@@ -136,42 +135,20 @@ class ResultRewriter:
         return tidied, notes
 
     def _plan(self, conversation: Conversation, policy: Policy, sent: dict[str, SentText], last: float) -> Shortening:
-        state, mode = conversation.state, policy.mode
-        store = partial(archive, self._service.client, state, conversation.session, dry_run=self._options.dry_run)
+        state, mode, client, dry_run = conversation.state, policy.mode, self._service.client, self._options.dry_run
+        chain = partial(run_chain, client, conversation.session, mode, conversation.recall, dry_run=dry_run)
+        store = partial(archive, client, state, conversation.session, dry_run=dry_run)
         try:
             return state.shorten(
                 conversation.history,
                 sent,
                 plan_options(conversation, self._options, policy, last),
-                partial(store, mode=mode, before=sent),
-                None if mode in ("tidy", "fold") else partial(self._run_chain, conversation, mode),
+                partial(store, mode=mode),
+                None if mode in ("tidy", "fold") else chain,
             )
         except SettingsChanged:
             policy = choose_policy(conversation, self._options, state.settings)
             return Shortening() if policy.mode == "off" else self._plan(conversation, policy, sent, last)
-
-    def _run_chain(self, conversation: Conversation, chain: str, blocks: Sequence[Block]) -> list[str | None]:
-        """Have the service run a chain, which also archives the originals."""
-
-        def run(block: Block) -> str | None:
-            call = block.tool or ToolCall("")
-            reply = self._service.client.rewrite(
-                block.text,
-                session_id=conversation.session,
-                strategy=chain,
-                dry_run=self._options.dry_run,
-                kind="tool_result",
-                tool=label(call.name),
-                call_id=label(call.id),
-                arguments=call.arguments or None,
-                recall="shell" if conversation.recall == "shell" else "tool",
-            )
-            if reply.status == "failed":
-                raise PithError(reply.reason or "failed", reply.detail or "")
-            return reply.text if reply.status == "replaced" else None
-
-        with ThreadPoolExecutor(_CHAINS_AT_ONCE) as pool:
-            return list(pool.map(run, blocks))
 
     async def _shorten_thinking(
         self, conversation: Conversation, due: list[PlacedBlock], until: float

@@ -118,7 +118,7 @@ class HistoryRewriter:
         texts = place_texts(conversation, rewrites, results.texts)
         if conversation.is_bound and results.texts:
             self._notices.once(_DEPENDS.format(session=conversation.session, model=conversation.model[:80]))
-        elif policy.is_spared:
+        elif policy.is_spared and not conversation.is_in_agent:
             self._notices.explain(BOUND_NOTICE)
         return Rewritten(texts, results.folded, hides_recall=policy.is_spared and not results.texts, policy=policy)
 

@@ -117,6 +117,8 @@ class Route:
                 self._notices.log(f"{line}: the provider reported an error, so this is not billed")
                 return
             self._notices.on_answer(conversation, sent.texts, answer)
+            if conversation.is_in_agent:  # The extension counts it.
+                return
             with suppress(sqlite3.Error):
                 self._notices.log(f"{line}: {await self._meter.record(conversation, sent, answer, cleared)}")
 

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp
 
 from pith.base.environment import Environment
 from pith.base.listening import server_settings
-from pith.client import command_client
+from pith.client import Client
 from pith.proxy.app import ChooseUpstream, Proxy
 from pith.proxy.notices import Notices, Summary
 from pith.session.options import ProxyOptions
@@ -35,12 +35,13 @@ def on_a_thread(proxy: ASGIApp, listener: socket.socket) -> Iterator[None]:
 
 @contextmanager
 def running_proxy(
-    listener: socket.socket, upstream: str | ChooseUpstream, options: ProxyOptions, notify: Callable[[str], None]
+    listener: socket.socket,
+    upstream: str | ChooseUpstream,
+    client: Client,
+    options: ProxyOptions,
+    notify: Callable[[str], None],
 ) -> Iterator[Summary]:
-    """Run a proxy with the environment's service and record. The summary is complete once the context has ended."""
+    """Run a proxy with the environment's record. The summary is complete once the context has ended."""
     notices = Notices(notify)
-    with (
-        command_client() as client,
-        on_a_thread(Proxy(upstream, Environment.load().home, client, options, notices), listener),
-    ):
+    with on_a_thread(Proxy(upstream, Environment.load().home, client, options, notices), listener):
         yield notices.summary

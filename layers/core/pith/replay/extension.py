@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pith.billing.facts import CacheState, Prefix, measure
 from pith.conversation.model import Block, Message
 from pith.replay.recorded import Request, Requests
+from pith.results.compaction import Trigger
 from pith.results.plan import PlanOptions
 from pith.schema.usage import TokenFacts
 from pith.session.in_agent import AgentSession
@@ -51,7 +52,7 @@ class ExtensionReplay:
         turn_start = _turn_start(links) if options.mode == "fold" else None
         for link in reversed(links):
             if link is turn_start:
-                trigger = "expired" if request.expired else "turn"
+                trigger: Trigger = "expired" if request.expired else "turn"
                 if edit := self._session.compact(
                     held.messages, options, trigger, drops_thinking=is_bound, removes_calls=self._removes_calls
                 ):

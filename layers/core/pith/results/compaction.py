@@ -23,7 +23,7 @@ from pith.results.plan import Change, broken_references
 Trigger = Literal["turn", "expired", "manual", "full"]
 
 # The results of this many steps stay whole, and so do the files that were used within the second number of steps.
-_NEWEST_STEPS, _FILE_STEPS = 3, 13
+_NEWEST_STEPS, _FILE_STEPS = 3, 12
 # Where the agent would otherwise pay for a summary, fewer files stay if that is what it takes.
 _FEWER_FILE_STEPS = 6
 # After this many steps, a note is cut down to its marker.
@@ -112,7 +112,9 @@ def _plan(
             if saved >= _MIN_CALL_SAVED and not is_too_large(change.block.text):
                 removed.append(change)
                 freed += saved
-    return Compaction([Change(one.key, one.facts.block, sent[one.key]) for one in changed], removed, freed)
+    sizes = {one.key: len(recorded[one.key].text or "") or None for one in changed}
+    results = [Change(one.key, one.facts.block, sent[one.key], sizes[one.key]) for one in changed]
+    return Compaction(results, removed, freed)
 
 
 def _may_go(result: HistoryResult) -> bool:

@@ -36,6 +36,8 @@ class Change(NamedTuple):
     key: str
     block: Block
     sent: SentText
+    # The size of the shortened text that this takes the place of, if there was one.
+    chars_before: int | None = None
 
 
 class Plan(NamedTuple):
@@ -68,8 +70,8 @@ def plan_for(history: History, recorded: Mapping[str, SentText], terms: PlanOpti
     if terms.mode == "fold" and terms.may_fold:
         batch, reason = choose(history, sent, terms, terms.recall)
         for result, keep, _, _ in reversed(batch):
-            sent[result.key] = result.facts.note(terms.recall, keep)
-            folds.append(Change(result.key, result.facts.block, sent[result.key]))
+            before, sent[result.key] = sent[result.key].text, result.facts.note(terms.recall, keep)
+            folds.append(Change(result.key, result.facts.block, sent[result.key], len(before or "") or None))
     new = []
     for result in history.results:
         facts = result.facts

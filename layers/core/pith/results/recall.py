@@ -48,6 +48,6 @@ def recall_style(tools: Sequence[Fields], declared: Declared | None = None, text
 
 
 def edits_by_line(tools: Sequence[Fields]) -> bool:
-    """Say whether one of the tools edits a file by line numbers."""
+    """Say whether one of the tools edits a file by line numbers. An MCP tool of which only the name is known may."""
     editing = (tool for tool in tools if name_words(string(tool.get("name"))) & _EDITING)
-    return any(_TAKES_LINES.search(json.dumps(tool)) for tool in editing)
+    return any(_TAKES_LINES.search(json.dumps(tool)) or tool.get("isUnknown") for tool in editing)

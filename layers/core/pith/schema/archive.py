@@ -6,7 +6,7 @@ from pydantic import Field, StrictBool
 
 from pith.base.ids import Id, Name, digest
 from pith.base.model import Model, Record
-from pith.schema.wire import Count
+from pith.schema.wire import Count, StoredGap
 
 MAX_RESULTS = 500
 
@@ -37,6 +37,8 @@ class ShortenedResult(Model):
     arguments: str = Field(default="", description="The call's arguments. They are checked for secrets, not stored.")
     folded: StrictBool = False
     chars_before: Count | None = Field(default=None, description="The size of an earlier form that this replaces.")
+    gaps: list[StoredGap] | None = Field(default=None, description="Kept for the sender, which plans with them.")
+    replaces_summary: StrictBool | None = None
 
 
 class ArchiveRequest(Model):

@@ -23,8 +23,8 @@ BOUND_FROM: dict[str, Version] = {
 GPT_BREAKPOINTS_FROM: Version = (5, 6)
 
 BOUND_NOTICE = (
-    "The model binds its history, so pith wrap changes nothing by default. To tidy new tool results all the same, "
-    "add --results tidy."
+    "The model binds its history, and this agent has no extension, so pith wrap changes nothing by default. To tidy "
+    "new tool results all the same, add --results tidy."
 )
 
 _FAMILY = re.compile(rf"(?<![a-z])(?:chat)?({'|'.join(BOUND_FROM)})(?![a-z]|-oss|-j|-neo)")

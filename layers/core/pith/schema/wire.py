@@ -19,6 +19,8 @@ Count = Annotated[int, Field(strict=True, ge=0, lt=2**31)]
 # What a client may put into the ledger is too short, and too bare, to be thinking text.
 Code = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:/@+-]{1,128}$")]
 
+# Lines of an original that a form leaves out: the first, the last, and for a repeat its source's key and first line.
+StoredGap = tuple[int, int, Annotated[str, Field(max_length=64)], int]
 T = TypeVar("T")
 
 
@@ -171,6 +173,8 @@ class SentForm(Record):
     tool: str | None = None
     call_id: str | None = optional()
     folded: bool = False
+    gaps: list[StoredGap] | None = optional()
+    replaces_summary: bool | None = optional(description="It was made where the agent would have summarised.")
 
 
 class Original(SentForm):

@@ -61,7 +61,7 @@ def _store(service: Service, request: ArchiveRequest, result: ShortenedResult) -
     event = _event(request, result, "replaced")
     verdict = Verdict(
         **event.model_dump(include={"t", "session_id", "block_id", "status", "strategy", "source", "kind", "tool"}),
-        **result.model_dump(include={"original", "call_id", "folded"}),
+        **result.model_dump(include={"original", "call_id", "folded", "gaps", "replaces_summary"}),
         form_id=digest(result.call_id or "", result.sent)[:32],
         text=result.sent,
         events=[event],

@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import takewhile
 
 from pith.archive.pages import read_page
+from pith.archive.verdicts import Verdict
 from pith.base.errors import PithError
 from pith.schema.events import Event
 from pith.schema.recall import ID_DIGITS, Recalled
@@ -20,11 +21,7 @@ def recall(
     service: Service, given_id: str, session_id: str | None, lines: str, grep: str, offset: int, via: RecallStyle
 ) -> Recalled:
     """Return a page of an original. If there is none, the PithError's message tells the agent what to do."""
-    if not _ID.fullmatch(start := given_id.strip().lower()):
-        raise PithError("invalid-request", f"id: must be the {ID_DIGITS} hex digits from a marker, or a whole blockId")
-    if not (verdict := service.archive.find(start, _sessions_with(service, start), first=session_id)):
-        message = f"id: no original starts with {start}. Check the digits; if they are right, it was deleted or expired"
-        raise PithError("no-such-original", message, 404)
+    verdict = find_original(service, given_id, session_id)
     page = read_page(verdict, lines, grep, offset, via)
     about = {"session_id": verdict.session_id, "block_id": verdict.block_id, "tool": verdict.tool}
     kind = None if verdict.kind == "thinking" else verdict.kind
@@ -34,6 +31,16 @@ def recall(
             [Event.model_validate({"event": "recalled", "kind": kind, "chars": len(page.text), **about})]
         )
     return page
+
+
+def find_original(service: Service, given_id: str, session_id: str | None) -> Verdict:
+    """Find an original by the start of its id, in `session_id` or else in any session. Raises PithError."""
+    if not _ID.fullmatch(start := given_id.strip().lower()):
+        raise PithError("invalid-request", f"id: must be the {ID_DIGITS} hex digits from a marker, or a whole blockId")
+    if not (verdict := service.archive.find(start, _sessions_with(service, start), first=session_id)):
+        message = f"id: no original starts with {start}. Check the digits; if they are right, it was deleted or expired"
+        raise PithError("no-such-original", message, 404)
+    return verdict
 
 
 def _sessions_with(service: Service, start: str) -> Iterator[str]:

@@ -7,10 +7,10 @@ from typing import Any
 
 from pith.base.errors import PithError
 from pith.client import Client
-from pith.schema.client_events import InheritedEvent
 from pith.schema.forgetting import ForgetRequest, ForgottenSessions
 from pith.service.forget import forget_proxied, needs_of_forks, seen_by_proxy
 from pith.service.stored_secrets import forget_secret_rewrites
+from pith.session.archiving import inherit
 from pith.store import proxy_copies
 
 # Each works for 15 s.
@@ -70,7 +70,4 @@ def counted(number: int, noun: str) -> str:
 def _hand_over(client: Client, home: Path, owners: Collection[str]) -> None:
     """Have the service give each fork of these sessions the originals that it needs."""
     for fork, ids in needs_of_forks(home, owners).items():
-        ordered = sorted(ids)
-        for start in range(0, len(ordered), 100):
-            event = InheritedEvent(session_id=fork, ids=ordered[start : start + 100])
-            client.request("POST", "/v1/events", body={"events": [event.wire()]})
+        inherit(client, fork, ids)

@@ -110,21 +110,23 @@ class AgentSession(Session):
         pinned: Collection[str] = (),
         drops_thinking: bool = True,
         removes_calls: bool = True,
+        changeable: int | None = None,
     ) -> HistoryEdit | None:
         """Return a compaction, if one is worth it. With no `archive` it is only a forecast, and must not be applied.
 
-        The calls in `pinned` stay as they are, since something else travels with their results.
+        The calls in `pinned` stay as they are, since something else travels with their results. So do all
+        but the first `changeable` messages, where that is given.
         """
         history, sent = self._plan_input(messages)
         counts = Counter(result.facts.call.id for result in history.results)
         ids = {result.key: result.facts.call.id for result in history.results}
         fixed = {key for key, call in ids.items() if call in pinned or counts[call] > 1}
+        fixed |= {one.key for one in history.results if changeable is not None and one.message >= changeable}
         thinking = sum(block.tokens for message in messages for block in message.thinking) * drops_thinking
         while True:
             held = options._replace(held=fixed | self.held)
-            if not (
-                plan := plan_compaction(history, sent, held, trigger, thinking=thinking, removes_calls=removes_calls)
-            ):
+            plan = plan_compaction(history, sent, held, trigger, thinking=thinking, removes_calls=removes_calls)
+            if not plan:
                 return None
             cut = [change for change in plan.results + plan.removed if change.sent.text]
             if not (archive and cut and (refused := archive(cut))):
@@ -156,7 +158,7 @@ class AgentSession(Session):
         return history, {result.key: next(texts, SentText()) for result in history.results}
 
     def _remember(self, changes: Iterable[Change], *, replaces_summary: bool = False) -> None:
-        for _, block, sent in changes:
+        for _, block, sent, _ in changes:
             self._origins[(sent.text or "").strip()] = Origin(block.text, sent, replaces_summary)
 
     def _restore(self, messages: Sequence[Message]) -> list[_Restored]:

@@ -1,6 +1,7 @@
 """The options of a proxy. This module is light, so that a command can import it before it needs the proxy."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -30,6 +31,8 @@ class ProxyOptions:
     allowed_origins: tuple[str, ...] = ()
     # Under `pith wrap`, tool results are folded by default, and a bound model's requests are by default not changed.
     wraps: bool = False
+    # Where the agent has Pith's extension: says whether that serves a model. The proxy then only relays its requests.
+    in_agent: Callable[[str], bool] | None = None
     # With a secret, the proxy answers only requests whose path starts with it.
     secret: str | None = None
     # The window at which the agent itself compacts, where that is known to be less than the model's.

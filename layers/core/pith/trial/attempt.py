@@ -4,10 +4,15 @@ import secrets
 import tempfile
 import threading
 import time
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from pith.agents.wrap import common_variables
+from pith.agents.extension.hooks import Hooks
+from pith.agents.extension.server import serving
+from pith.agents.route import chosen_route
+from pith.agents.wrap import common_variables, prepare_launch
 from pith.base.listening import listen
 from pith.client import Client, isolated_client
 from pith.proxy.app import Proxy
@@ -70,7 +75,7 @@ class RunAttempt:
             measures=meter.measures(gate.answers),
             models=list(meter.models),
             thinking_changed=meter.thinking_changed,
-            results_changed=meter.results_changed,
+            results_changed=meter.results_changed or bool((stats["money"] or {}).get("resultsRemoved")),
             refused=bool(stats["totals"]["refusals"]),
             folds=(stats["money"] or {}).get("folds", 0),
             spent=meter.spent,
@@ -96,8 +101,14 @@ class RunAttempt:
         takes_prompt = any("{prompt}" in word for word in design.agent)
         (given := scratch / "input.txt").write_text("" if takes_prompt else self._task.prompt, encoding="utf-8")
         listener, url = listen(0)
-        with listener:
-            run, launch = conditions.launch(self._task, self._arm, f"{url}/{options.secret}", scratch, work, self._home)
+        run = conditions.invocation(self._task, f"{url}/{options.secret}", scratch, work, self._home)
+        with listener, chosen_route(conditions.agent, run, options) as route, ExitStack() as stack:
+            # The proxy holds the run to its limits, so it is there even where the extension does all the work.
+            run, options = replace(route.run, uses_proxy=True), route.options
+            launch = prepare_launch(conditions.agent, run)
+            assert launch.upstream
+            if route.hooks:
+                stack.enter_context(serving(route.hooks, Hooks(client, options, set())))
             proxy = Proxy(launch.upstream, self._home, client, options, self._meter.notices)
             gate = Gate(proxy, design.max_steps, lambda: not self._budget.used_up)
             until = time.monotonic() + design.max_seconds
@@ -105,7 +116,7 @@ class RunAttempt:
                 return gate, run_supervised(
                     [conditions.program, *launch.arguments],
                     work,
-                    {**run.variables, **common_variables(run, options), **launch.variables},
+                    {**run.variables, **common_variables(run, options), **launch.variables, **route.variables},
                     self._folder / "agent.log",
                     lambda: self._stop.is_set() or gate.closed_by or time.monotonic() > until + gate.seconds_lost,
                     given,

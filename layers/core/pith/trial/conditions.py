@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pith.agents.launch import Agent, Invocation, Launch
+from pith.agents.launch import Agent, Invocation
 from pith.agents.wrap import choose_agent, prepare_launch
 from pith.base.environment import Environment
 from pith.base.errors import PithError
@@ -67,12 +67,9 @@ class Conditions:
         client.update_settings(merge_patch(self.settings, own))
         return strategy
 
-    def launch(
-        self, task: TrialTask, arm: TrialArm, url: str, scratch: Path, work: Path, home: Path
-    ) -> tuple[Invocation, Launch]:
+    def invocation(self, task: TrialTask, url: str, scratch: Path, work: Path, home: Path) -> Invocation:
         arguments = fill(self.design.agent[1:], prompt=task.prompt, folder=work, here=self.here)
-        run = Invocation(arguments, variables(home), url, scratch, self.design.upstream, arm.results != "off", work)
-        return run, prepare_launch(self.agent, run)
+        return Invocation(arguments, variables(home), url, scratch, self.design.upstream, project=work)
 
 
 def variables(home: Path) -> dict[str, str]:
@@ -133,7 +130,7 @@ def _check_commands(conditions: Conditions) -> None:
             find_program(name, here, f"task {task.name}: check")
     with tempfile.TemporaryDirectory(prefix="pith-trial-") as name:
         task, scratch = conditions.design.tasks[0], Path(name)
-        _, launch = conditions.launch(task, TrialArm("raw", "off"), "http://127.0.0.1", scratch, scratch, scratch)
+        launch = prepare_launch(conditions.agent, conditions.invocation(task, "http://127.0.0.1", *[scratch] * 3))
     for url in (conditions.design.upstream, launch.upstream):
         if isinstance(url, str):
             Upstream(url)

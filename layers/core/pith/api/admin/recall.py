@@ -11,9 +11,9 @@ from pith.api.parameters import path_id
 from pith.api.resolver import Resolver
 from pith.archive.search import describe_matches, list_originals
 from pith.schema.recall import Matches, Recalled
-from pith.schema.wire import RecallStyle
+from pith.schema.wire import Original, RecallStyle
 from pith.service.container import Service
-from pith.service.recall import recall
+from pith.service.recall import find_original, recall
 from pith.service.sessions import sessions_in
 
 
@@ -46,6 +46,10 @@ def register(api: Resolver, service: Service) -> None:
         via: Annotated[RecallStyle, Query(description="Whether `note` names the tool or the command.")] = "tool",
     ) -> Recalled:
         return limits.in_time(lambda: recall(service, unquote(id), _session(session), lines, grep, offset, via))
+
+    @api.get("/v1/originals/<id>", summary="Read a whole original with its forms, by the id in a marker")
+    def get_marked_original(id: str, session: Annotated[str, Query(description="To look in first.")] = "") -> Original:
+        return limits.in_time(lambda: find_original(service, id, _session(session)).public())
 
 
 def _session(value: str) -> str | None:

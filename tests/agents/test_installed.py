@@ -1,0 +1,253 @@
+"""Pith inside the real agents, against a model that enforces binding. Run by .ci/agents."""
+
+import json
+import os
+import re
+import sys
+import time
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.agents.provider import ScriptedProvider, as_cached
+from tests.agents.real import HIDDEN
+from tests.agents.scene import Scene
+
+pytestmark = pytest.mark.agents
+ALL = pytest.mark.parametrize("scene", ["claude", "pi", "opencode"], indirect=True)
+COMPACTING = pytest.mark.parametrize("scene", ["claude", "pi"], indirect=True)
+CLAUDE = pytest.mark.parametrize("scene", ["claude"], indirect=True)
+
+
+@pytest.fixture
+def scene(request, tmp_path):
+    with ScriptedProvider() as provider:
+        scene = Scene(request.param, provider, tmp_path / "home")
+        scene.pith("install", scene.name)
+        yield scene
+    for process in scene.background():
+        process.kill()
+    assert scene.model.refused == []
+
+
+def marked(text):
+    return re.search(r"(?:id=|recall )(\w{12})", text)[1]
+
+
+def goes_on(before, after):
+    return as_cached(after.history[: len(before.history)]) == as_cached(before.history)
+
+
+@ALL
+def test_a_failed_command_is_tidied_and_recalled_and_the_session_goes_on_without_pith(scene):
+    recall = lambda asked: scene.fetch(id=marked(asked.results[0]))  # noqa: E731
+    scene.say("Build", scene.part(0), recall, scene.fetch(query=HIDDEN))
+    cut, recalled, found = scene.last.results
+    assert ("140 passing tests left out" in cut, HIDDEN in cut, HIDDEN in recalled) == (True, False, True)
+    assert marked(cut) in found
+    money = scene.money()
+    assert (money["requests"], money["resultsRemoved"] > 0) == (4, True)
+    assert money["usage"]["input"] == sum(one.usage["input"] for one in scene.provider.steps)
+    [session] = json.loads(scene.pith("sessions", "--json"))
+    assert (session["agent"], session["folder"]) == (scene.name, str(scene.desk.project))
+
+    before = scene.last
+    scene.pith("uninstall", scene.name)
+    scene.say("Thank you", scene.part(0), resume=True)
+    assert goes_on(before, scene.last)
+    assert HIDDEN in scene.last.results[-1]
+
+
+def work(scene, steps=9):
+    """A turn that writes a long file, and then prints long tables."""
+    path = str(scene.desk.project / "written.py")
+    content = "".join(f"def helper_{number}(value):\n    return value * {number}\n" for number in range(120))
+    write = ("Write", {"file_path": path, "content": content})
+    first = write if scene.name == "claude" else ("write", {"path": path, "content": content})
+    return [first, scene.part(0), *(scene.part(number) for number in range(1, steps))]
+
+
+def is_compacted(asked):
+    text = json.dumps(asked.history)
+    return "lines folded" in text and "Do the work" in text and "row 100 of part 1:" not in text
+
+
+def age(scene, hours):
+    """Moves the times in the agent's log back, as if the user had been away."""
+    then = (datetime.now(UTC) - timedelta(hours=hours)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    for log in [*scene.home.glob(".claude/projects/*/*.jsonl"), *scene.home.glob(".pi/agent/sessions/*/*.jsonl")]:
+        log.write_text(re.sub(r'"timestamp":"[^"]+"', f'"timestamp":"{then}"', log.read_text()))
+
+
+@CLAUDE
+def test_compact_needs_no_model_and_what_it_removed_can_be_recalled(scene):
+    scene.say("Do the work", *work(scene, 15))
+    for process in scene.background():
+        process.kill()
+    scene.say("/compact", resume=True)
+    note = lambda asked: re.search(r"\[pith: an earlier call was removed here: Write.*?\]", json.dumps(asked.history))[
+        0
+    ]
+    scene.say("Go on", lambda asked: scene.fetch(id=marked(note(asked))), resume=True)
+    first = scene.provider.steps[-2]
+    assert (is_compacted(first), first.thinking, scene.model.summaries) == (True, [], [])
+    assert ("All done." in json.dumps(first.history), "row 100 of part 14:" in first.results[-1]) == (True, True)
+    assert '"name": "Write"' not in json.dumps(first.history)
+    assert "return value * 119" in scene.last.results[-1]
+    before = scene.last
+    scene.pith("uninstall", scene.name)
+    scene.say("Thank you", resume=True)
+    assert goes_on(before, scene.last)
+
+
+@CLAUDE
+def test_with_instructions_the_agents_summary_runs_and_gets_an_index(scene):
+    scene.say("Do the work", *work(scene, 5))
+    scene.say("/compact keep the names", resume=True)
+    scene.say("Go on", resume=True)
+    text = json.dumps(scene.last.history)
+    assert (len(scene.model.summaries), "own summary" in text, "are stored whole" in text) == (1, True, True)
+
+
+@COMPACTING
+def test_a_full_window_is_compacted_in_mid_turn(scene):
+    scene.desk.variables |= {"CLAUDE_CODE_AUTO_COMPACT_WINDOW": "100000"}
+    if scene.name == "pi":
+        settings = {"compaction": {"reserveTokens": 222_000, "keepRecentTokens": 8000}}
+        (scene.home / ".pi/agent/settings.json").write_text(json.dumps(settings))
+    scene.say("Do the work", *work(scene, 19))
+    assert (scene.model.plan, scene.model.summaries, is_compacted(scene.last)) == ([], [], True)
+    assert all(f"part {n}: total" in step.results[-1] for n, step in enumerate(scene.provider.steps[3:], 1))
+    before = scene.last
+    scene.pith("config", "set", "results", "tidy")
+    scene.say("Thank you", resume=True)
+    assert goes_on(before, scene.last)
+
+
+@COMPACTING
+def test_a_session_that_is_resumed_after_a_pause_is_compacted(scene):
+    scene.say("Do the work", *work(scene, 6))
+    scene.say("Go on", resume=True)
+    assert not is_compacted(scene.last)
+    age(scene, hours=2)
+    [log] = [*scene.home.glob(".claude/projects/*/*.jsonl"), *scene.home.glob(".pi/agent/sessions/*/*.jsonl")]
+    if scene.name == "claude":
+        with scene.terminal("-c") as terminal:
+            terminal.until(lambda: "lines folded" in log.read_text())
+            terminal.settle(2)
+            terminal.type("And again")
+            terminal.until(lambda: "And again" in json.dumps(scene.last.history))
+            terminal.until("saved")
+    else:
+        scene.say("And again", resume=True)
+    assert (is_compacted(scene.last), scene.model.summaries) == (True, [])
+    assert scene.money()["folds"] == 1
+    before = scene.last
+    scene.pith("uninstall", scene.name)
+    scene.say("Thank you", resume=True)
+    assert goes_on(before, scene.last)
+
+
+@COMPACTING
+def test_what_the_agent_sends_agrees_with_a_replay_of_the_same_work_without_pith(scene, tmp_path):
+    def run():
+        start = len(scene.provider.steps)
+        scene.model.plan = work(scene, 24)
+        with scene.terminal() as terminal:
+            terminal.settle(5)
+            for count, prompt in enumerate(["Do the work", "Go on"]):
+                terminal.type(prompt)
+                terminal.until(lambda: len(scene.provider.steps) == start + 26 + count)  # noqa: B023
+                terminal.settle(3)
+        (scene.desk.project / "written.py").unlink()
+        return scene.provider.steps[start:]
+
+    live = run()
+    scene.pith("uninstall", scene.name)
+    run()
+    logs = [*scene.home.glob(".claude/projects/*/*.jsonl"), *scene.home.glob(".pi/agent/sessions/*/*.jsonl")]
+    file, request = tmp_path / "requests.jsonl", []
+    scene.pith("replay", "--results", "fold", "--requests", str(file), str(max(logs, key=os.path.getmtime)))
+    for step, line in zip(live, map(json.loads, file.read_text().splitlines()), strict=True):
+        request = request[: line["same"]] + line["messages"]
+        replayed = [one["content"].strip() for one in request if one["role"] == "tool"]
+        assert [one.partition("<system-reminder>")[0].strip() for one in step.results] == replayed
+    assert (is_compacted(live[-1]), scene.model.summaries) == (True, [])
+
+
+@CLAUDE
+def test_a_sub_agent_without_the_tool_gets_no_cut(scene):
+    agents = scene.home / ".claude/agents"
+    agents.mkdir()
+    (agents / "narrow.md").write_text("---\nname: narrow\ndescription: Runs things\ntools: Bash, Read\n---\nRun it.\n")
+    seen = []
+    for kind in ("narrow", "general-purpose"):
+        task = ("Agent", {"description": "Build", "prompt": "Build", "subagent_type": kind, "run_in_background": False})
+        scene.say("Delegate", task, scene.part(0), lambda asked: seen.append(asked.results[-1]))
+    assert [HIDDEN in result for result in seen] == [True, False]
+
+
+@CLAUDE
+def test_a_message_typed_in_mid_turn_outlasts_a_compaction(scene):
+    scene.pith("config", "set", "results", "tidy")
+    slow = scene.agent.shell("sleep 4; " + scene.part(30)[1]["command"])
+    scene.model.plan = [slow, *work(scene, 9)]
+    with scene.terminal() as terminal:
+        terminal.settle(5)
+        terminal.type("Do the work")
+        terminal.until(lambda: scene.provider.steps)
+        terminal.type("Never touch the database")
+        terminal.until("All done.")
+        terminal.until("context")
+        terminal.settle(1)
+        terminal.type("/compact")
+        terminal.until("Compacted")
+        terminal.type("Go on")
+        terminal.until(lambda: "Go on" in json.dumps(scene.last.history))
+    assert (is_compacted(scene.last), scene.model.summaries) == (True, [])
+    assert json.dumps(scene.last.history).count("Never touch the database") == 1
+
+
+@ALL
+def test_a_killed_background_process_comes_back_and_a_missing_pith_is_told_once(scene):
+    def kill(_):
+        for process in scene.background():
+            process.kill()
+        return scene.agent.shell(scene.part(0)[1]["command"] + " again")
+
+    scene.say("Build", scene.part(0), scene.part(1), scene.part(2), kill)
+    assert ["left out" in scene.last.results[at] for at in (0, 3)] == [True, True]
+    [script] = [path for path in scene.home.rglob("pith.js") if "const PITH" in path.read_text()]
+    script.write_text(script.read_text().replace(sys.executable, "/no/such/python"))
+    ended = scene.say("Build", scene.part(0), scene.part(0))
+    assert [HIDDEN in result for result in scene.last.results] == [True, True]
+    assert (ended.stdout + ended.stderr).count("goes on without Pith") == 1
+
+
+@CLAUDE
+def test_under_managed_settings_pith_tidies_and_starts_no_paid_summary(scene):
+    scene.model.plan = work(scene, 24)
+    with scene.terminal("--managed-settings", '{"cleanupPeriodDays": 30}') as terminal:
+        terminal.settle(5)
+        terminal.type("Do the work")
+        terminal.until("All done.")
+        terminal.settle(3)
+        terminal.type("Go on")
+        terminal.until(lambda: "Go on" in json.dumps(scene.last.history))
+    assert (is_compacted(scene.last), scene.model.summaries, "left out" in scene.last.results[1]) == (False, [], True)
+
+
+@CLAUDE
+@pytest.mark.timeout(500)
+def test_a_session_left_open_is_compacted_once_its_cache_has_expired(scene):
+    scene.model.plan = work(scene, 6)
+    with scene.terminal() as terminal:
+        terminal.settle(5)
+        terminal.type("Do the work")
+        terminal.until("All done.")
+        began = time.monotonic()
+        terminal.until("Compacted", seconds=400)
+        assert time.monotonic() - began > 290
+        terminal.type("Go on")
+        terminal.until(lambda: "Go on" in json.dumps(scene.last.history))
+    assert (is_compacted(scene.last), scene.model.summaries) == (True, [])
