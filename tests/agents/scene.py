@@ -109,6 +109,10 @@ class Scene:
     def last(self):
         return self.provider.steps[-1]
 
+    @property
+    def logs(self):
+        return [*self.home.glob(".claude/projects/*/*.jsonl"), *self.home.glob(".pi/agent/sessions/*/*.jsonl")]
+
     def money(self):
         return json.loads(self.pith("stats", "--json"))["money"]
 
@@ -121,11 +125,12 @@ class Scene:
         return found
 
     @contextmanager
-    def terminal(self, *arguments):
+    def terminal(self, *arguments, within=()):
         process, screen = pty.fork()
         if not process:
             os.chdir(self.desk.project)
-            os.execvpe(self.name, [self.name, *arguments], self.desk.variables | {"TERM": "xterm-256color"})
+            command = [*within, self.name, *arguments]
+            os.execvpe(command[0], command, self.desk.variables | {"TERM": "xterm-256color"})
         fcntl.ioctl(screen, termios.TIOCSWINSZ, struct.pack("4H", 50, 200, 0, 0))
         try:
             yield Terminal(screen)

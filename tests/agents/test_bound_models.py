@@ -74,7 +74,7 @@ class BoundModel:
             return None
         if self.name == "codex":
             return "exec", marker[2].partition("in a script: ")[2]
-        tool = self.agent.recall_tool
+        tool = {"claude": "mcp__pith__pith_recall", "pi": "pith_recall"}.get(self.name)
         return (tool, {"id": marker[1]}) if tool else self.agent.shell(f"pith recall {marker[1]}")
 
 
@@ -98,7 +98,8 @@ def scene(request, tmp_path):
     assert provider.script.mismatches == []
 
 
-def test_by_default_nothing_changes_and_the_session_goes_on_without_pith(scene):
+@pytest.mark.parametrize("scene", ["codex"], indirect=True)
+def test_with_no_extension_nothing_changes_by_default_and_the_session_goes_on_without_pith(scene):
     name, agent, provider, desk = scene
     ended = desk.wrap("--", name, *agent.run, "Build")
     desk.run(name, *agent.resume, "Thank you")
@@ -108,6 +109,7 @@ def test_by_default_nothing_changes_and_the_session_goes_on_without_pith(scene):
     assert ended.stderr.count("binds its history") == 1
 
 
+@pytest.mark.parametrize("scene", ["codex"], indirect=True)
 def test_when_asked_results_are_tidied_and_a_resumed_session_keeps_its_prefix_and_its_tool(scene):
     name, agent, provider, desk = scene
     desk.wrap("--results", "fold", "--window", "1000", "--", name, *agent.run, "Build")
@@ -115,3 +117,20 @@ def test_when_asked_results_are_tidied_and_a_resumed_session_keeps_its_prefix_an
     cut, recalled = provider.steps[-1].results
     assert ("140 passing tests left out" in cut, HIDDEN in cut, HIDDEN in recalled) == (True, False, True)
     assert provider.steps[0].tools == provider.steps[-1].tools
+
+
+@pytest.mark.parametrize("scene", ["claude", "pi", "opencode"], indirect=True)
+@pytest.mark.parametrize("is_installed", [False, True])
+def test_wrap_loads_the_extension_and_counts_each_request_once(scene, is_installed):
+    name, agent, provider, desk = scene
+    if is_installed:
+        desk.run(sys.executable, "-m", "pith", "install", name)
+    # With --upstream, Claude Code gets the proxy as well. The others always do.
+    upstream = ["--upstream", f"{provider.url}/anthropic"] * (is_installed and name == "claude")
+    ended = desk.wrap(*upstream, "--", name, *agent.run, "Build")
+    cut, recalled = provider.steps[-1].results
+    assert (cut.count("[pith: "), HIDDEN in cut, HIDDEN in recalled) == (1, False, True)
+    assert "Sent 3 requests" in ended.stderr
+    assert "pith_wrap" not in json.dumps(provider.steps[-1].tools)
+    desk.run(sys.executable, "-m", "pith", "uninstall", name)
+    desk.run(name, *agent.resume, "Thank you")

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 import sys
 import time
 from datetime import UTC, datetime, timedelta
@@ -72,10 +73,14 @@ def is_compacted(asked):
     return "lines folded" in text and "Do the work" in text and "row 100 of part 1:" not in text
 
 
+def has_notes(scene):
+    return any("lines folded" in log.read_text() for log in scene.logs)
+
+
 def age(scene, hours):
     """Moves the times in the agent's log back, as if the user had been away."""
     then = (datetime.now(UTC) - timedelta(hours=hours)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-    for log in [*scene.home.glob(".claude/projects/*/*.jsonl"), *scene.home.glob(".pi/agent/sessions/*/*.jsonl")]:
+    for log in scene.logs:
         log.write_text(re.sub(r'"timestamp":"[^"]+"', f'"timestamp":"{then}"', log.read_text()))
 
 
@@ -85,10 +90,11 @@ def test_compact_needs_no_model_and_what_it_removed_can_be_recalled(scene):
     for process in scene.background():
         process.kill()
     scene.say("/compact", resume=True)
-    note = lambda asked: re.search(r"\[pith: an earlier call was removed here: Write.*?\]", json.dumps(asked.history))[
-        0
-    ]
-    scene.say("Go on", lambda asked: scene.fetch(id=marked(note(asked))), resume=True)
+    scene.say(
+        "Go on",
+        lambda asked: scene.fetch(id=marked(json.dumps(asked.history).partition("removed here: Write")[2])),
+        resume=True,
+    )
     first = scene.provider.steps[-2]
     assert (is_compacted(first), first.thinking, scene.model.summaries) == (True, [], [])
     assert ("All done." in json.dumps(first.history), "row 100 of part 14:" in first.results[-1]) == (True, True)
@@ -115,11 +121,11 @@ def test_a_full_window_is_compacted_in_mid_turn(scene):
     if scene.name == "pi":
         settings = {"compaction": {"reserveTokens": 222_000, "keepRecentTokens": 8000}}
         (scene.home / ".pi/agent/settings.json").write_text(json.dumps(settings))
+    scene.pith("config", "set", "results", "tidy")
     scene.say("Do the work", *work(scene, 19))
     assert (scene.model.plan, scene.model.summaries, is_compacted(scene.last)) == ([], [], True)
     assert all(f"part {n}: total" in step.results[-1] for n, step in enumerate(scene.provider.steps[3:], 1))
     before = scene.last
-    scene.pith("config", "set", "results", "tidy")
     scene.say("Thank you", resume=True)
     assert goes_on(before, scene.last)
 
@@ -130,10 +136,10 @@ def test_a_session_that_is_resumed_after_a_pause_is_compacted(scene):
     scene.say("Go on", resume=True)
     assert not is_compacted(scene.last)
     age(scene, hours=2)
-    [log] = [*scene.home.glob(".claude/projects/*/*.jsonl"), *scene.home.glob(".pi/agent/sessions/*/*.jsonl")]
+    [log] = scene.logs
     if scene.name == "claude":
-        with scene.terminal("-c") as terminal:
-            terminal.until(lambda: "lines folded" in log.read_text())
+        with scene.terminal("--resume", log.stem) as terminal:
+            terminal.until(lambda: has_notes(scene))
             terminal.settle(2)
             terminal.type("And again")
             terminal.until(lambda: "And again" in json.dumps(scene.last.history))
@@ -142,10 +148,9 @@ def test_a_session_that_is_resumed_after_a_pause_is_compacted(scene):
         scene.say("And again", resume=True)
     assert (is_compacted(scene.last), scene.model.summaries) == (True, [])
     assert scene.money()["folds"] == 1
-    before = scene.last
     scene.pith("uninstall", scene.name)
     scene.say("Thank you", resume=True)
-    assert goes_on(before, scene.last)
+    assert is_compacted(scene.last)
 
 
 @COMPACTING
@@ -165,7 +170,7 @@ def test_what_the_agent_sends_agrees_with_a_replay_of_the_same_work_without_pith
     live = run()
     scene.pith("uninstall", scene.name)
     run()
-    logs = [*scene.home.glob(".claude/projects/*/*.jsonl"), *scene.home.glob(".pi/agent/sessions/*/*.jsonl")]
+    logs = scene.logs
     file, request = tmp_path / "requests.jsonl", []
     scene.pith("replay", "--results", "fold", "--requests", str(file), str(max(logs, key=os.path.getmtime)))
     for step, line in zip(live, map(json.loads, file.read_text().splitlines()), strict=True):
@@ -201,7 +206,8 @@ def test_a_message_typed_in_mid_turn_outlasts_a_compaction(scene):
         terminal.until("context")
         terminal.settle(1)
         terminal.type("/compact")
-        terminal.until("Compacted")
+        terminal.until(lambda: has_notes(scene))
+        terminal.settle(2)
         terminal.type("Go on")
         terminal.until(lambda: "Go on" in json.dumps(scene.last.history))
     assert (is_compacted(scene.last), scene.model.summaries) == (True, [])
@@ -219,7 +225,12 @@ def test_a_killed_background_process_comes_back_and_a_missing_pith_is_told_once(
     assert ["left out" in scene.last.results[at] for at in (0, 3)] == [True, True]
     [script] = [path for path in scene.home.rglob("pith.js") if "const PITH" in path.read_text()]
     script.write_text(script.read_text().replace(sys.executable, "/no/such/python"))
-    ended = scene.say("Build", scene.part(0), scene.part(0))
+    # Headless, Claude Code shows a plugin's notices only in this format.
+    scene.model.plan, form = (
+        [scene.part(0)] * 2,
+        ["--verbose", "--output-format=stream-json"] * (scene.name == "claude"),
+    )
+    ended = scene.desk.run(scene.name, *form, *scene.agent.run, "Build")
     assert [HIDDEN in result for result in scene.last.results] == [True, True]
     assert (ended.stdout + ended.stderr).count("goes on without Pith") == 1
 
@@ -227,7 +238,14 @@ def test_a_killed_background_process_comes_back_and_a_missing_pith_is_told_once(
 @CLAUDE
 def test_under_managed_settings_pith_tidies_and_starts_no_paid_summary(scene):
     scene.model.plan = work(scene, 24)
-    with scene.terminal("--managed-settings", '{"cleanupPeriodDays": 30}') as terminal:
+    # The file is laid over /etc for this one process, in a mount namespace of its own.
+    (managed := scene.home / "etc/claude-code").mkdir(parents=True)
+    (managed / "managed-settings.json").write_text('{"cleanupPeriodDays": 30}')
+    mount = f'mount -t overlay overlay -o lowerdir={managed.parent}:/etc /etc && exec "$@"'
+    within = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
+    if subprocess.run([*within, "true"], capture_output=True).returncode:
+        pytest.skip("this machine allows no mount namespace")
+    with scene.terminal(within=within) as terminal:
         terminal.settle(5)
         terminal.type("Do the work")
         terminal.until("All done.")
@@ -246,7 +264,8 @@ def test_a_session_left_open_is_compacted_once_its_cache_has_expired(scene):
         terminal.type("Do the work")
         terminal.until("All done.")
         began = time.monotonic()
-        terminal.until("Compacted", seconds=400)
+        terminal.until(lambda: has_notes(scene), seconds=400)
+        terminal.settle(2)
         assert time.monotonic() - began > 290
         terminal.type("Go on")
         terminal.until(lambda: "Go on" in json.dumps(scene.last.history))

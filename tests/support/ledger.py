@@ -6,13 +6,13 @@ import threading
 from benchmarks.ledger.traffic import day_of_traffic
 from pith.base.deadline import Deadline
 from pith.base.ids import digest
-from pith.ledger.day import Day, Selection
-from pith.ledger.layout import days, event_key
+from pith.ledger.day import Selection
+from pith.ledger.layout import event_key
 from pith.ledger.lines import encode, place
 from pith.ledger.reader import scan
 from pith.ledger.rollup import roll_up
 from pith.ledger.stats import to_stats
-from pith.ledger.survey import Survey, sessions_of, survey_rollups
+from pith.ledger.survey import Survey, survey_rollups, survey_sessions
 
 DAY = "2026-01-10"
 
@@ -121,8 +121,4 @@ def kill():
 
 def all_sessions(objects):
     """What each session did, over all days."""
-    found = {}
-    for day in days(objects):
-        for session, did in sessions_of(Day(objects, day, Deadline(math.inf))).items():
-            found[session] = found[session].plus(did) if session in found else did
-    return found
+    return survey_sessions(objects, Selection(), Deadline(math.inf))

@@ -13,6 +13,7 @@ from pith.cli.ledger_options import (
 )
 from pith.ledger.money import Money, MoneyFigures
 from pith.ledger.stats import Figures, Stats
+from pith.service.sessions import ProjectMoney
 
 _MODELS = ["model", "requests", "input", "cached", "written", "output", "cost", "tokens saved*", "money saved*"]
 _OUTCOMES = ["strategy", "blocks", "replaced", "kept", "skipped", "failed", "ratio", "saved"]
@@ -21,7 +22,7 @@ _CAUSES_SHOWN = 10
 
 
 def stats(session: SessionOption = None, since: Since = None, until: Until = None, as_json: AsJson = False) -> None:
-    """Show the tokens and money that were spent, and what Pith saved or lost. Then the blocks, by strategy.
+    """Show the tokens and money that were spent, and what Pith saved or lost. Then the same by project, and the blocks.
 
     Tokens are what the provider reported, and money is at list prices. Savings are estimates against the same requests
     unshortened, with cache misses, recalls and the rewriter counted. In the table of strategies, "saved" is in
@@ -35,11 +36,13 @@ def stats(session: SessionOption = None, since: Since = None, until: Until = Non
     with connect_to_ledger() as client:
         query = scope(whole_session_id(client, session), since, until)
         reply = client.request("GET", "/v1/stats", query=query)
+        projects = client.request("GET", "/v1/stats/projects", query=query)["items"] if reply["money"] else []
     found = Stats.model_validate(reply)
     if as_json:
-        print_json(reply)
+        print_json(reply | {"projects": projects})
     elif found.summary or found.strategies:
         _print_money(found)
+        _print_projects([ProjectMoney.model_validate(one) for one in projects])
         if found.secrets:
             print(f"Blocks left alone because they hold a secret: {found.secrets:,}.\n")
         if found.strategies:
@@ -53,7 +56,7 @@ def stats(session: SessionOption = None, since: Since = None, until: Until = Non
 
 def _print_money(found: Stats) -> None:
     if not (money := found.money or found.dry_run):
-        note("No request's usage is recorded, so there is no figure in money. pith wrap and pith proxy record it.")
+        note("No request's usage is recorded, so there is no figure in money. pith install and pith wrap record it.")
         return
     print(*found.summary, sep="\n", end="\n\n")
     rows = [[one.model or "(unnamed)", *_spending(one)] for one in money.models]
@@ -66,6 +69,16 @@ def _print_money(found: Stats) -> None:
     for reason, count in money.unchanged.items() if money.has_changes else ():
         print(f"In {count:,} of the requests: {found.explanations.get(reason, reason)}")
     print()
+
+
+def _print_projects(projects: list[ProjectMoney]) -> None:
+    if any(one.agent or one.folder for one in projects):
+        rows = [
+            [one.agent or "-", one.folder or "-", f"{one.money.requests:,}", *_spending(one.money)[-3:]]
+            for one in projects
+        ]
+        print_table(["agent", "project", "requests", *_MODELS[-3:]], rows)
+        print()
 
 
 def _spending(one: MoneyFigures) -> list[str]:

@@ -127,6 +127,22 @@ function breakdown(money) {
   return disclosure(t("money.breakdown"), h("div.card", null, grid, h("dl.legend.sum", null, sum), cache));
 }
 
+/** Returns the table of /v1/stats/projects, unless no session has named its agent or folder. */
+export function projectsCard({ items }) {
+  const labels = ["money.project", "money.requests", "money.spent", "saved.estimate"].map((key) => t(key));
+  const row = ({ agent, folder, money }) =>
+    stackedRow(labels, h("th", { scope: "row" }, agent ?? "-"), [
+      h("td", null, folder ?? "-"),
+      numberCell(number(money.requests)),
+      numberCell(money.cost === null ? "-" : dollars(money.cost)),
+      savingCell(money),
+    ]);
+  const heads = [t("money.agent"), labels[0], ...labels.slice(1).map(numberHead)];
+  const grid = table(t("money.projects"), heads, items.map(row));
+  grid.classList.add("stacked");
+  return items.some((one) => one.agent || one.folder) && h("div.card", null, h("h2", null, t("money.projects")), grid);
+}
+
 function tag(text) {
   return h("span.basis", null, text);
 }

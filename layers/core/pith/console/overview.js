@@ -5,7 +5,7 @@ import { get } from "./api.js";
 import { dayChartCard } from "./daychart.js";
 import { h } from "./dom.js";
 import { t } from "./language.js";
-import { moneySections, whyNotSaved } from "./money.js";
+import { moneySections, projectsCard, whyNotSaved } from "./money.js";
 import { blockTiles, caveats, failuresCard, outcomesCard } from "./outcomes.js";
 import { button, copyable, failure, heading, notice, select, show } from "./widgets.js";
 
@@ -35,8 +35,9 @@ async function report() {
   const times = Array.from({ length: period + 1 }, (_, at) =>
     new Date(Date.now() - (period - at) * DAY_MS).toISOString(),
   );
-  const [stats, switchedOff] = await Promise.all([
+  const [stats, projects, switchedOff] = await Promise.all([
     get("stats", { since: times[0] }),
+    get("stats/projects", { since: times[0] }).then(projectsCard, failure),
     get("settings").then(offNotice, failure),
   ]);
   if (!stats.totals.blocks && !stats.money && !stats.dryRun) {
@@ -51,6 +52,7 @@ async function report() {
     whyNotSaved(stats),
     stats.money || stats.dryRun ? moneySections(stats) : [blockTiles(stats.totals), h("p.hint", null, t("money.none"))],
     (hasBlocks || stats.money) && dayChartCard(days, stats.money),
+    projects,
     hasBlocks && (stats.money || stats.dryRun) && blockTiles(stats.totals),
     hasBlocks && outcomesCard(stats),
     failuresCard(stats),

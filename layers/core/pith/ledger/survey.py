@@ -38,9 +38,13 @@ def survey_rollups(objects: ObjectStore, selection: Selection, deadline: Deadlin
     return _survey(objects, selection, deadline, measure)
 
 
-def sessions_of(day: Day) -> dict[str, Activity]:
+def survey_sessions(objects: ObjectStore, selection: Selection, deadline: Deadline) -> dict[str, Activity]:
+    return _merge(_survey(objects, selection, deadline, lambda day: sessions_of(day, selection)).days.values())
+
+
+def sessions_of(day: Day, selection: Selection | None = None) -> dict[str, Activity]:
     """Sum up what each session did on one day."""
-    details, rows = _gather(day, Selection())
+    details, rows = _gather(day, selection or Selection())
     return _merge([by_session(rows), *(detail.sessions for detail in details)])
 
 

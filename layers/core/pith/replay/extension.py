@@ -38,6 +38,7 @@ class ExtensionReplay:
         self._reads_thinking = requests.reads != "none"
         self._run_chain, self._removes_calls = run_chain, removes_calls
         self._session, self._cache = AgentSession(), CacheState()
+        self._pinned: set[str] = set()
         self._held: dict[Link | None, HeldHistory] = {None: HeldHistory([])}
 
     def send(self, request: Request, options: PlanOptions, *, is_bound: bool) -> SentRequest:
@@ -54,9 +55,15 @@ class ExtensionReplay:
             if link is turn_start:
                 trigger: Trigger = "expired" if request.expired else "turn"
                 if edit := self._session.compact(
-                    held.messages, options, trigger, drops_thinking=is_bound, removes_calls=self._removes_calls
+                    held.messages,
+                    options,
+                    trigger,
+                    pinned=self._pinned,
+                    drops_thinking=is_bound,
+                    removes_calls=self._removes_calls,
                 ):
                     held, is_compacted = self._extended(HeldHistory([]), edit.apply(held.messages)), True
+            self._pinned.update(block.tool.id for block in link.message.results if block.tool and link.has_attachment)
             held = self._held[link] = self._extended(held, self._as_stored(held.messages, link.message, options))
         resumes = bool(request.usage and request.usage.cached)
         facts = measure(held.sized, self._cache, fixed=request.fixed, expired=request.expired, resumes=resumes)

@@ -1,10 +1,17 @@
 """Lists, searches and describes sessions, from their rows."""
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from pith.base.deadline import Deadline
 from pith.base.ids import safe_id
+from pith.base.model import Record
+from pith.ledger.day import Selection
+from pith.ledger.money import Money, to_money
+from pith.ledger.spend import add_counts
+from pith.ledger.survey import survey_sessions
 from pith.schema.wire import Page
 from pith.service.container import Service
 from pith.service.session_rows import RECENT, ROW, SessionRow, SessionSummary, catch_up
@@ -40,6 +47,32 @@ def sessions_in(service: Service, folder: str) -> list[str]:
     """List the sessions whose agent ran in a folder."""
     catch_up(service)
     return [item.value["session_id"] for _, item in service.table.items(RECENT) if item.value.get("folder") == folder]
+
+
+class ProjectMoney(Record):
+    """What one agent spent in one folder."""
+
+    agent: str | None
+    folder: str | None
+    sessions: int
+    money: Money
+
+
+def by_project(service: Service, selection: Selection, deadline: Deadline) -> list[ProjectMoney]:
+    """Sum up the selected requests by agent and folder, the costliest first."""
+    catch_up(service)
+    sessions = {one: did for one, did in survey_sessions(service.objects, selection, deadline).items() if did.requests}
+    # A session names its agent and folder when it starts, which may be before the selection.
+    rows, groups = _read(service, list(sessions)), defaultdict(list)
+    for one, did in sessions.items():
+        named = rows.get(one) or did
+        groups[named.agent, named.folder].append(did.spend)
+    found = [
+        ProjectMoney(agent=agent, folder=folder, sessions=len(spends), money=money)
+        for (agent, folder), spends in groups.items()
+        if (money := to_money(add_counts(spends)))
+    ]
+    return sorted(found, key=lambda one: (-(one.money.cost or 0), -one.money.usage.input))
 
 
 def _matching(service: Service, query: str, after: str) -> Iterator[tuple[str, str]]:

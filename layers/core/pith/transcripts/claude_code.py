@@ -76,6 +76,8 @@ class RowTree:
                 self._kept[session.id] = segment["tailUuid"], history[start:]
             session.head = None
             self._answers.pop(session.id, None)
+        elif record.get("type") == "attachment" and record.get("rendered") and session.head:
+            session.head.has_attachment = True
         elif record.get("subtype") == "init":
             session.tools = wire.tool_names(record.get("tools"))
         elif record.get("type") == "assistant":

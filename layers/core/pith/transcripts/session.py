@@ -27,6 +27,8 @@ class Link:
     provider: str = ""
     # The ids that the message keeps when it is copied into another session.
     ids: tuple[str, ...] = ()
+    # Whether something that the log keeps apart was sent with it, such as a reminder.
+    has_attachment: bool = False
 
     def may_shorten(self, block: Block) -> bool:
         return may_shorten(block, model=self.model)

@@ -243,9 +243,9 @@ export function register(on) {
     if (edit && !isAhead) return { messages: compacted(e.messages, edit) };
     if (edit || own) return { skip: "Pith needs no summary" };
     const summary = await next(e);
-    const { text } = summary.messages ? await askAbout($, e.agentId, "index") : {};
+    const { text, dropsThinking } = summary.messages ? await askAbout($, e.agentId, "index") : {};
     if (!text) return summary;
-    const [first, ...rest] = summary.messages;
+    const [first, ...rest] = compacted(summary.messages, { results: {}, removed: {}, dropsThinking });
     return { ...summary, messages: [first, { role: "user", text, toolUses: [] }, ...rest] };
   });
 }

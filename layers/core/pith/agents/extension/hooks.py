@@ -85,6 +85,9 @@ class Hooks:
     def tidy(self, request: TidyRequest) -> Reply:
         """Give the `text` to store for a new result, if that differs."""
         with self._open(request) as (conversation, messages):
+            # After a compaction, Claude Code stores the results that it keeps once more.
+            if any(one.tool and one.tool.id == request.call_id for message in messages for one in message.results):
+                return {}
             made = (block.tool for one in reversed(messages) for block in one.blocks if block.kind == "tool_call")
             call = next((call for call in made if call and call.id == request.call_id), None)
             if not call:  # Some agents store an answer only after its tools have run.
@@ -179,7 +182,9 @@ class Hooks:
         """List what can be recalled, to go after the agent's own summary."""
         session_id = safe_id(request.session)
         found = self._client.call("/v1/recall", Matches, session=session_id, kind="tool_result", limit=_INDEXED)
-        return {"text": index_text(found, request.recall)} if found.items and request.recall else {}
+        if not (found.items and request.recall):
+            return {}
+        return {"text": index_text(found, request.recall), "dropsThinking": bool(binds_history(request.model))}
 
     def start(self, request: HookRequest) -> Reply:
         """Load what the first result will need. Give the seconds for which the model's cache lasts at least."""

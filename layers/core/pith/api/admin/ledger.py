@@ -22,6 +22,7 @@ from pith.ledger.survey import survey_rollups
 from pith.schema.events import canonical_time
 from pith.schema.wire import Page, optional
 from pith.service.container import Service
+from pith.service.sessions import ProjectMoney, by_project
 
 Filter = Annotated[str, Query()]
 SessionId = Annotated[str, Query(alias="sessionId", description="One id, or several with commas between them.")]
@@ -66,6 +67,13 @@ def register(api: Resolver, service: Service) -> None:
     def get_stats(session_id: SessionId = "", since: Since = "", until: Until = "") -> Stats:
         selection, deadline = _selection(since, until, session_id), Deadline(limits.READ_SECONDS)
         return limits.in_time(lambda: to_stats(survey_rollups(service.objects, selection, deadline)))
+
+    @api.get("/v1/stats/projects", summary="Sum up tokens and money by agent and folder, the costliest first")
+    def get_projects(
+        session_id: SessionId = "", since: Since = "", until: Until = "", limit: Limit = 100
+    ) -> Page[ProjectMoney]:
+        selection, deadline = _selection(since, until, session_id), Deadline(limits.READ_SECONDS)
+        return Page(items=limits.in_time(lambda: by_project(service, selection, deadline))[:limit])
 
 
 def _page(found: Iterator[tuple[str, Row | None]], limit: int, start: str) -> Page[Row]:
