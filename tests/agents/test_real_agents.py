@@ -60,6 +60,12 @@ def test_an_agent_recalls_what_was_cut_and_resumes_with_the_same_prefix(name, tm
         first_run = provider.steps
         desk.wrap("--", name, *agent.resume, "Thank you")
 
+    # pith audit finds the store that the agent has just written.
+    report = json.loads(desk.run(sys.executable, "-m", "pith", "audit", "--json").stdout)
+    [found], [project] = report["agents"], report["projects"]
+    assert (found["name"], found["input"]) == (name, sum(one.usage["input"] for one in provider.steps))
+    assert (project["name"], report["skipped"]) == (str(desk.project), [])
+
     last = first_run[-1]
     assert len(last.thinking) == len(first_run) - 1 >= 3
     assert all(0 < len(thinking) < len(sample_thinking()) * 0.9 for thinking in last.thinking)

@@ -169,13 +169,12 @@ def test_a_session_that_the_ledger_knows_is_replayed_as_it_was_without_pith(pith
     assert "ran through Pith" in result.err
 
 
-def test_fold_acts_as_tidy_where_the_model_binds_its_history(pith, tool_session):
+def test_a_bound_models_single_turn_is_only_tidied(pith, tool_session):
     signed = tool_session(
         "claude-opus-5-6", thinking_blocks=[{"type": "thinking", "thinking": "Hm.", "signature": "EqQB" * 60}]
     )
     fold, tidy = (pith("replay", signed, "--json", "--results", mode) for mode in ("fold", "tidy"))
     assert arms(fold) == arms(tidy)
-    assert "fold acts as tidy" in fold.err
 
 
 def test_a_chain_runs_on_tool_results(pith, api, tool_session):

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.harness import NPM, VERSIONS
@@ -50,3 +52,13 @@ def test_a_reply_without_usage_is_estimated_and_a_refused_request_is_not_counted
     assert rig.stats()["money"]["usage"]["input"] >= size(event)
     assert event["providerUsage"]["output"] == pytest.approx(len(thought()) / 4, abs=15)
     assert rig.stats()["money"]["estimatedRequests"] == 1
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_audit_finds_the_harnesss_own_log(rig, llm, pith, monkeypatch, version):
+    llm.script(Reply(usage=(7300, 6912, 5)))
+    with rig.harness(version=version) as harness:
+        harness.run("Hello")
+    monkeypatch.setenv("DSH_HOME", str(rig.workspace.with_name("dsh-home")))
+    [project] = json.loads(pith("audit", "--agent", "dsh", "--json").out)["projects"]
+    assert (project["name"], project["input"]) == (str(rig.workspace), 7300)

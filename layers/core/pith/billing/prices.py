@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 import re
+from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -44,9 +45,11 @@ class Prices:
 
     def input_costs(self, usage: BilledTokens) -> tuple[float, float]:
         """Return what the cache hits cost, and what the rest of the input cost."""
-        hour = min(usage.written_hour, usage.written)
-        writes = (usage.written - hour) * self.write + hour * self.write_hour
-        return usage.cached * self.hit / 1e6, ((usage.uncached - usage.written) * self.miss + writes) / 1e6
+        return usage.cached * self.hit / 1e6, self.miss_cost(usage.uncached, usage.written, usage.written_hour)
+
+    def miss_cost(self, uncached: int, written: int, written_hour: int) -> float:
+        hour = min(written_hour, written)
+        return ((uncached - written) * self.miss + (written - hour) * self.write + hour * self.write_hour) / 1e6
 
     def cost(self, usage: BilledTokens) -> float:
         return sum(self.input_costs(usage)) + usage.output * self.output / 1e6
@@ -107,7 +110,7 @@ def find_window(model: str, provider_id: str | None = None) -> int | None:
 
 def tier_floor(context: int) -> int:
     """Return the smallest request size that every model prices as it does `context`."""
-    return max((start + 1 for start in TIERS if context > start), default=0)
+    return TIERS[below - 1] + 1 if (below := bisect_left(TIERS, context)) else 0
 
 
 def dollars(amount: float) -> str:

@@ -33,7 +33,7 @@ _SIZES: dict[str, tuple[str, Callable[[Any], str]]] = {
 
 
 def analyze(
-    files: Files,
+    files: Files = None,
     strategy: Annotated[
         str | None, typer.Option(metavar="ID", help="Also measure what this strategy would leave.")
     ] = None,
@@ -41,15 +41,15 @@ def analyze(
 ) -> None:
     """Measure the thinking in session files: its share, filler, narration and openers.
 
-    It reads sessions of the DeepSeek Harness, Claude Code, Codex, Gemini CLI, Kimi Code, OpenCode, pi and Qwen Code,
-    ATIF, SWE-agent and LangGraph files, OpenAI-style and Anthropic-style messages, think tags and plain text.
+    It reads sessions of the DeepSeek Harness, Claude Code, Codex, Cursor, Gemini CLI, Kimi Code, OpenCode, pi and Qwen
+    Code, ATIF, SWE-agent and LangGraph files, OpenAI-style and Anthropic-style messages, think tags and plain text.
 
     \b
     Examples:
       pith analyze session.v4.jsonl.zstd
       pith analyze --strategy distill --json sessions/*.jsonl
     """
-    source = read_files(files)
+    source = read_files(files or [])
     arm, statuses = try_strategy(strategy, source) if strategy is not None else (None, {})
     report = reporting.analyze(source.transcripts, arm.texts if arm else None)
     if arm:

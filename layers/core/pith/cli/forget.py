@@ -9,7 +9,8 @@ from pith.base.environment import Environment
 from pith.base.errors import PithError
 from pith.base.ids import safe_id
 from pith.cli.common import AsJson, connect, print_json
-from pith.cli.ledger_options import connect_to_ledger, moment
+from pith.cli.ledger_options import connect_to_ledger
+from pith.cli.times import moment
 from pith.schema.events import timestamp
 from pith.schema.forgetting import ForgetRequest
 from pith.session.forget import counted, forget_many, forget_session

@@ -1,9 +1,7 @@
 """The options and the connection that `pith ledger` and `pith stats` share."""
 
-import re
 from collections.abc import Collection
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import Annotated
 
@@ -13,9 +11,9 @@ from pith.base.environment import Environment
 from pith.base.errors import PithError
 from pith.base.ids import safe_id
 from pith.cli.common import connect, note
+from pith.cli.times import moment
 from pith.client import Client
 from pith.ledger.layout import ROOT
-from pith.schema.events import canonical_time
 
 SessionOption = Annotated[
     str | None, typer.Option(metavar="ID", help="Only this session. The start of its id will do.")
@@ -27,7 +25,6 @@ Since = Annotated[
 Until = Annotated[str | None, typer.Option(metavar="WHEN", help="Up to, and without, then.")]
 
 BACKLOG_OBJECTS = 200
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 def scope(session: str | None, since: str | None, until: str | None) -> dict[str, str | None]:
@@ -76,13 +73,3 @@ def note_unreadable(keys: Collection[str]) -> None:
             f"Some lines could not be read, and are left out. They are in: {', '.join(sorted(keys))}. "
             "Restore those files from a backup, or delete them."
         )
-
-
-def moment(text: str, option: str) -> str:
-    try:
-        if ago := re.fullmatch(r"(\d+)\s*([smhdw])", text.strip()):
-            text = (datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: int(ago[1])})).isoformat()
-        return canonical_time(text.strip())
-    except (ValueError, OverflowError):
-        message = f"{option}: {text!r} is not a time; give one such as 30m, 7d, 2026-01-31 or 2026-01-31T09:30+08:00"
-        raise PithError("invalid-request", message) from None

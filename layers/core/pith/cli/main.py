@@ -15,6 +15,7 @@ from pith.cli.common import prepare_output
 # The commands by job. Each is a function, or a typer.Typer of subcommands.
 GROUPS = {
     "Everyday commands": {
+        "audit": "audit:audit",
         "install": "install:install",
         "uninstall": "install:uninstall",
         "wrap": "wrap:wrap",
@@ -91,6 +92,7 @@ def _pith(
 
     \b
     Examples:
+      pith audit
       pith install claude
       pith stats
     """

@@ -44,14 +44,18 @@ def _price(what: str) -> Any:
 
 
 def replay(
-    files: Files,
+    files: Files = None,
     strategy: Annotated[
         list[str] | None,
         typer.Option(metavar="ID", help="A strategy for thinking; repeat it to compare more.  [default: distill]"),
     ] = None,
     results: Annotated[
-        str, typer.Option(metavar="MODE", help="For tool results, beside each strategy: off, tidy, fold or chain:NAME.")
-    ] = "off",
+        str | None,
+        typer.Option(
+            metavar="MODE",
+            help="For tool results: off, tidy, fold or chain:NAME.  [default: off, or fold where no file is named]",
+        ),
+    ] = None,
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="Take prices, cache rules and window from this model.")
     ] = None,
@@ -83,10 +87,12 @@ def replay(
 
     \b
     Examples:
-      pith replay --results fold ~/.claude/projects/*/*.jsonl
+      pith replay
+      pith replay --results fold ~/.claude/projects
       pith replay --strategy distill --strategy pick --window 64000 sessions/*.jsonl
       pith replay --model deepseek-v4-pro session.jsonl
     """
+    files, results = files or [], results or ("off" if files else "fold")
     terms = ReplayOptions(
         model=model,
         prices=PriceOverrides(hit=hit_price, miss=miss_price, output=output_price),

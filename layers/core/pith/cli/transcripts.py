@@ -8,7 +8,12 @@ import typer
 from pith.cli.common import note, print_json
 from pith.replay.inputs import Inputs
 
-Files = Annotated[list[Path], typer.Argument(metavar="FILE", help='Session files, or "-" for standard input.')]
+Files = Annotated[
+    list[Path] | None,
+    typer.Argument(
+        metavar="[FILE]...", help='Logs, folders, or "-" for standard input.  [default: your agents\' last 30 days]'
+    ),
+]
 
 
 def finish(inputs: Inputs, report: dict[str, Any] | None) -> None:

@@ -1,12 +1,16 @@
 """Reads the files that `pith analyze` and `pith replay` are given."""
 
 import sys
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pith.base.errors import PithError
 from pith.transcripts import Transcript, mark_copies, read_transcript
+from pith.transcripts.discovery import AGENT_NAMES, Log, discover, logs_at, logs_under
+
+_RECENT_SECONDS = 30 * 24 * 3600
 
 
 @dataclass
@@ -17,23 +21,30 @@ class Inputs:
 
 
 def read_files(files: Sequence[Path]) -> Inputs:
-    """Read the files, leaving out and reporting any that cannot be read. Raises PithError where that leaves nothing."""
+    """Read files and folders, or with none, the agents' own logs of the last 30 days.
+
+    A log that cannot be read is named and left out. Raises PithError where that leaves nothing.
+    """
     result = Inputs()
+    found = [] if files else discover(list(AGENT_NAMES), time.time() - _RECENT_SECONDS, result.warnings)
+    named = []
     for file in dict.fromkeys(files):
-        try:
-            if str(file) == "-":
-                transcript = read_transcript(sys.stdin.buffer.read(), "standard input")
-            else:
-                transcript = read_transcript(file.read_bytes(), str(file))
-        except OSError as error:
-            result.errors.append(f"{file}: {error.strerror}")
-        except PithError as error:
-            result.errors.append(error.message)
+        if file.is_dir():
+            found += logs_under(file, result.warnings)
         else:
-            result.transcripts.append(transcript)
+            named += logs_at(file, result.errors) if file.suffix == ".db" else [Log(file)]
+    for logs, problems in ((named, result.errors), (found, result.warnings)):
+        for log in logs:
+            try:
+                data, name = (sys.stdin.buffer.read(), "standard input") if log.name == "-" else (log.read(), log.name)
+                result.transcripts.append(read_transcript(data, name))
+            except PithError as error:
+                problems.append(error.message)
     if len(result.transcripts) > 1:
         mark_copies(result.transcripts)
-    result.warnings += [warning for transcript in result.transcripts for warning in transcript.warnings]
+    said = (warning for transcript in result.transcripts for warning in transcript.warnings)
+    result.warnings += [warning for warning in said if not (found and warning.endswith("holds no thinking text"))]
     if not any(transcript.sessions for transcript in result.transcripts):
-        raise PithError("no-sessions", "\n".join(result.errors + result.warnings))
+        where = "in that folder" if files else "of any agent from the last 30 days; name a file or a folder"
+        raise PithError("no-sessions", "\n".join(result.errors + result.warnings) or f"there is no log {where}")
     return result

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from pith.billing.prices import NO_OVERRIDES, PriceOverrides, Prices, find_prices, find_window
-from pith.schema.providers import PROVIDERS, UNKNOWN, Provider, cache_rules, maker_of
+from pith.schema.providers import UNKNOWN, Provider, cache_rules, host_named, maker_of
 from pith.transcripts import Link
 
 # What is assumed for a model that is not named, or has no price: this model at its peak prices.
@@ -36,9 +36,7 @@ class ReplayOptions:
         return self.model or step.model
 
     def host_of(self, step: Link) -> Provider:
-        """Find who served a step. Tools also say "openai" or "anthropic" for any server that speaks that protocol."""
-        named = (one for one in PROVIDERS if one.id in step.provider.lower() and not self.model)
-        return next((one for one in named if not one.models or one is maker_of(step.model)), UNKNOWN)
+        return UNKNOWN if self.model else host_named(step.provider, step.model)
 
     def known_prices(self, step: Link) -> Prices | None:
         return self.prices.apply(self._listed(step, 0))

@@ -36,11 +36,14 @@ def replay(
     run_chain: RunChain | None = None,
     through_pith: Collection[str] = (),
     write_request: Callable[[dict[str, Any]], object] | None = None,
+    *,
+    in_agent: bool = False,
 ) -> dict[str, Any]:
     """Compare each strategy with two bounds: `raw` sends everything back, and `drop` no unsigned thinking.
 
     Under each strategy, and not under the bounds, tool results are sent as `results` says. `through_pith` has the
     ids of sessions that Pith is known to have shortened. `write_request` gets each request of the first strategy.
+    A bound model's session is planned as the extension would, and with `in_agent` every session is.
     """
     sessions = [session for transcript in transcripts for session in transcript.sessions]
     bounds = [Arm(RAW), Arm(DROP, {block.text: "" for session in sessions for block in session.thinking})]
@@ -51,7 +54,7 @@ def replay(
         for session in transcript.sessions:
             plan: Callable[[Requests], ResultEdits]
             plan = partial(plan_results, session, mode=results, terms=terms, run_chain=run_chain)
-            if session.steps and binds_history(terms.model_of(session.steps[0])):
+            if session.steps and (in_agent or binds_history(terms.model_of(session.steps[0]))):
                 plan = partial(
                     plan_in_agent, mode=results, terms=terms, run_chain=run_chain, log_format=transcript.format
                 )

@@ -95,6 +95,12 @@ def provider_at(host: str, port: int | None = None) -> Provider:
     return UNKNOWN
 
 
+def host_named(name: str, model: str) -> Provider:
+    """Find a provider by an agent's name for it. Agents also say "openai" for any server that speaks that protocol."""
+    named = (one for one in PROVIDERS if one.id in name.lower())
+    return next((one for one in named if not one.models or one is maker_of(model)), UNKNOWN)
+
+
 def maker_of(model: str) -> Provider:
     """Find the provider that makes a model, from a name such as "deepseek/deepseek-v4-pro"."""
     for provider in PROVIDERS:

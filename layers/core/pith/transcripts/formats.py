@@ -10,6 +10,7 @@ from pith.transcripts import (
     blocks,
     claude_code,
     codex,
+    cursor,
     dsh,
     gemini,
     kimi,
@@ -27,10 +28,11 @@ from pith.transcripts.records import to_records, to_text
 from pith.transcripts.session import Session, Transcript
 
 KNOWN = (
-    "sessions of the DeepSeek Harness, Claude Code, Codex, Gemini CLI, Kimi Code, OpenCode, pi and Qwen Code, "
+    "sessions of the DeepSeek Harness, Claude Code, Codex, Cursor, Gemini CLI, Kimi Code, OpenCode, pi and Qwen Code, "
     "ATIF, SWE-agent and LangGraph files, OpenAI-style and Anthropic-style messages, think tags and plain text"
 )
 
+_HEAD_CHARS = 100_000
 # Each module has `matches(records)` and `read(records, name)`. The first that matches is used, so loose ones go last.
 READERS = {
     "dsh": dsh,
@@ -39,6 +41,7 @@ READERS = {
     "qwen-code": qwen,
     "claude-code": claude_code,
     "pi": pi,
+    "cursor": cursor,
     "atif": atif,
     "opencode-json": opencode,
     "gemini-cli": gemini,
@@ -88,7 +91,7 @@ def read_transcript(data: bytes, file: str) -> Transcript:
     for link in (link for session in sessions for link in session.steps):
         # A request that left neither an answer nor usage has failed.
         link.is_step = bool(link.message.usage) or any(block.text or block.signatures for block in link.message.blocks)
-    transcript = Transcript(file, name, sessions, warnings)
+    transcript = Transcript(file, name, sessions, warnings, text[:_HEAD_CHARS])
     if not _has_thinking(sessions):
         warnings.append(f"{file}: read as {name}, and holds no thinking text")
     mark_copies([transcript])

@@ -143,6 +143,8 @@ class Transcript:
     format: str
     sessions: list[Session]
     warnings: list[str]
+    # The start of the file's text, where most formats name the folder that the agent ran in.
+    head: str = field(default="", repr=False)
 
 
 def other_text(message: Message) -> str:

@@ -1,0 +1,164 @@
+"""Reads Claude Code's logs for an audit. The texts of a conversation are only measured, never decoded."""
+
+import re
+from datetime import datetime
+
+from msgspec import DecodeError, Raw, Struct
+from msgspec.json import Decoder
+
+from pith.audit.events import RESULT, Added, Billed, Restart, SessionEvents
+from pith.base.errors import PithError
+from pith.conversation.usage import SPEEDS
+from pith.transcripts.discovery import Log
+
+# An image counts as this many characters, whatever its size as base64.
+_IMAGE_CHARS = 6000
+_HALF_A_PAIR = re.compile(rb"(?i)\\ud[89a-f]")
+_NOTHING = Raw()
+
+
+class _Lifetimes(Struct, gc=False):
+    ephemeral_1h_input_tokens: int | None = 0
+
+
+class _Counts(Struct, gc=False):
+    type: str | None = None
+    input_tokens: int | None = 0
+    cache_read_input_tokens: int | None = 0
+    cache_creation_input_tokens: int | None = 0
+    cache_creation: _Lifetimes | None = None
+    output_tokens: int | None = 0
+
+
+class _Usage(_Counts, gc=False):
+    speed: str | None = None
+    service_tier: str | None = None
+    inference_geo: str | None = None
+    iterations: list[_Counts] | None = None
+
+
+class _Part(Struct, gc=False):
+    type: str = ""
+    id: str = ""
+    name: str = ""
+    tool_use_id: str = ""
+    text: Raw = _NOTHING
+    thinking: Raw = _NOTHING
+    input: Raw = _NOTHING
+    content: Raw = _NOTHING
+
+
+class _Message(Struct, gc=False):
+    id: str | None = None
+    model: str | None = None
+    content: list[_Part] | str | None = None
+    usage: _Usage | None = None
+
+
+class _Row(Struct, rename="camel", gc=False):
+    type: str = ""
+    subtype: str | None = None
+    uuid: str | None = None
+    timestamp: datetime | None = None
+    request_id: str | None = None
+    is_sidechain: bool | None = False
+    agent_id: str | None = None
+    cwd: str | None = None
+    message: _Message | str | None = None
+
+
+_decode = Decoder(_Row).decode
+
+
+def read_claude(log: Log, problems: list[str]) -> list[SessionEvents]:
+    """Read a log line by line, as far as it goes. Raises PithError."""
+    reader, bad, good = _Reader(log.changed), 0, 0
+    try:
+        with log.path.open("rb", buffering=1 << 20) as lines:
+            for line in lines:
+                try:
+                    row = _decode(line)
+                except (DecodeError, ValueError):
+                    try:
+                        # Claude Code may cut a text in the middle of a character.
+                        row = _decode(_HALF_A_PAIR.sub(rb"\\u002", line).decode("utf-8-sig", "replace"))
+                    except DecodeError:
+                        bad += line.endswith(b"\n") and bool(line.strip())
+                        continue
+                good += 1
+                reader.take(row)
+    except OSError as error:
+        raise PithError("unreadable-file", f"{log.name}: {error.strerror}") from None
+    if bad:
+        what = f"{bad:,} of its lines cannot be read, and are skipped" if good else "not a log of Claude Code; skipped"
+        problems.append(f"{log.name}: {what}")
+    return list(reader.sessions.values())
+
+
+class _Reader:
+    def __init__(self, changed: float) -> None:
+        self.sessions: dict[str, SessionEvents] = {}
+        self._time = changed
+        self._requests: dict[str, Billed] = {}
+        self._tools: dict[str, str] = {}
+
+    def take(self, row: _Row) -> None:
+        name = (row.agent_id or "subagent") if row.is_sidechain else ""
+        session = self.sessions.get(name) or self.sessions.setdefault(name, SessionEvents(is_subagent=bool(name)))
+        session.folder = session.folder or row.cwd or ""
+        events, message = session.events, row.message
+        if row.subtype == "compact_boundary":
+            events.append(Restart("compaction"))
+        if not isinstance(message, _Message):
+            return
+        is_answer = row.type == "assistant"
+        if is_answer and message.usage and message.model != "<synthetic>":
+            self._bill(session, row, message, message.usage)
+        if isinstance(message.content, str):
+            events.append(Added("replies" if is_answer else "prompts", len(message.content)))
+            return
+        for part in message.content or ():
+            if part.tool_use_id:
+                size = len(part.content)
+                is_image = size > _IMAGE_CHARS and b'"base64"' in bytes(memoryview(part.content)[:200])
+                events.append(Added(RESULT + self._tools.get(part.tool_use_id, ""), _IMAGE_CHARS if is_image else size))
+            elif part.name:
+                self._tools[part.id] = part.name
+                session.tools.add(part.name)
+                events.append(Added("calls", len(part.input)))
+            elif part.type == "thinking":
+                events.append(Added("thinking", len(part.thinking)))
+            else:
+                events.append(Added("replies" if is_answer else "prompts", len(part.text) or _IMAGE_CHARS))
+
+    def _bill(self, session: SessionEvents, row: _Row, message: _Message, usage: _Usage) -> None:
+        """An answer has a row for each of its blocks, and only the last of them has the final count of its output."""
+        billed = _counted(usage)
+        # Some gateways give every answer the same id, so the size of the request is part of its key.
+        billed.key = f"{message.id or row.uuid} {row.request_id} {billed.input * (not row.request_id)}"
+        if known := self._requests.get(billed.key):
+            known.output = max(known.output, billed.output)
+            if billed.input > known.input:
+                known.input, known.cached = billed.input, billed.cached
+                known.written, known.written_hour = billed.written, billed.written_hour
+            return
+        self._time = row.timestamp.timestamp() if row.timestamp else self._time
+        speed = next((one for one in (usage.speed, usage.service_tier) if one in SPEEDS), None)
+        rate = "+".join(filter(None, (speed, "us"))) if usage.inference_geo == "us" else speed
+        summaries = [
+            _counted(one, f"{billed.key} {at}")
+            for at, one in enumerate(usage.iterations or ())
+            if one.type == "compaction"
+        ]
+        for one in (*summaries, billed):
+            one.time, one.model, one.rate, one.is_compaction = self._time, message.model or "", rate, one is not billed
+            session.events.append(one)
+        self._requests[billed.key] = billed
+
+
+def _counted(counts: _Counts, key: str = "") -> Billed:
+    cached, written = counts.cache_read_input_tokens or 0, counts.cache_creation_input_tokens or 0
+    hour = min(written, counts.cache_creation.ephemeral_1h_input_tokens or 0) if counts.cache_creation else 0
+    return Billed(
+        key, 0, "", (counts.input_tokens or 0) + cached + written, cached, written, hour, counts.output_tokens or 0
+    )

@@ -1,0 +1,195 @@
+"""pith audit, on logs whose bill can be worked out by hand."""
+
+import json
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from pith.audit import scan
+from pith.billing.prices import find_prices
+from tests.proxy.rig import long_log
+from tests.support import formats
+
+MODEL = "claude-sonnet-4-5"
+# US dollars for a token.
+HIT, WRITE, HOUR, OUTPUT = 0.3e-6, 3.75e-6, 6e-6, 15e-6
+START = datetime.now(UTC) - timedelta(days=2)
+VARIABLES = "CLAUDE_CONFIG_DIR CODEX_HOME PI_CODING_AGENT_DIR XDG_DATA_HOME XDG_CONFIG_HOME QWEN_HOME DSH_HOME"
+
+
+@pytest.fixture(autouse=True)
+def user(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(folder := tmp_path / "user"))
+    for name in VARIABLES.split():
+        monkeypatch.delenv(name, raising=False)
+    return folder
+
+
+@pytest.fixture
+def audit(pith):
+    def run(*options):
+        ended = pith("audit", "--json", *options)
+        report = json.loads(ended.out)
+        assert (ended.code, sum(report["parts"].values())) == (0, pytest.approx(report["cost"]))
+        return report
+
+    return run
+
+
+def step(name, minute, cached, written, *, hour=False, model=MODEL, tool="Bash", result="ok", **more):
+    """An answer of two rows, of which only the second has the final count of output, and its tool's result."""
+    common = {"timestamp": (START + timedelta(minutes=minute)).isoformat(), "cwd": "/shop", "sessionId": "s", **more}
+    usage = {"input_tokens": 0, "cache_read_input_tokens": cached, "cache_creation_input_tokens": written}
+    usage["cache_creation"] = {"ephemeral_1h_input_tokens": written * hour}
+    call = {"type": "tool_use", "id": name, "name": tool, "input": {"command": f"pytest {name}"}}
+    for at, (block, output) in enumerate([({"type": "text", "text": "A private reply"}, 1), (call, 100)]):
+        message = {"id": f"msg_{name}", "role": "assistant", "model": model, "content": [block]}
+        message["usage"] = usage | {"output_tokens": output}
+        yield {"type": "assistant", "uuid": f"{name}{at}", "requestId": name, "message": message, **common}
+    content = [{"type": "tool_result", "tool_use_id": name, "content": result}]
+    yield {"type": "user", "uuid": f"{name}r", "message": {"role": "user", "content": content}, **common}
+
+
+def save(path, *steps, end=""):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(row) + "\n" for rows in steps for row in rows) + end)
+
+
+def claude(user, name, *steps, **options):
+    save(user / ".claude/projects/-shop" / f"{name}.jsonl", *steps, **options)
+
+
+def test_each_part_of_the_bill_has_its_cause(user, audit):
+    compaction = [{"type": "system", "subtype": "compact_boundary"}]
+    first = step("a", 0, 0, 10_000, tool="Read", result="x" * 90_000), step("b", 1, 10_000, 20_000)
+    later = step("d", 22, 10_000, 5000), step("e", 23, 0, 16_000, model="claude-sonnet-4-0")
+    claude(
+        user,
+        "s",
+        *first,
+        step("c", 21, 0, 31_000),
+        compaction,
+        *later,
+        step("f", 24, 16_000, 0, model="claude-sonnet-4-0"),
+    )
+    report = audit("--no-advice")
+    expected = {"fixedPrompt": 30_000 * HIT, "history": 6000 * HIT, "newInput": 32_000 * WRITE, "output": 600 * OUTPUT}
+    assert report["parts"] == pytest.approx(expected | {"expired": 30_000 * WRITE, "otherMisses": 20_000 * WRITE})
+    assert report["misses"] == pytest.approx({"change of model": 15_000 * WRITE, "compaction": 5000 * WRITE})
+    assert (report["requests"], list(report["tools"])) == (6, ["Bash"])
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+def test_a_copied_request_counts_once_and_a_sub_agents_counts_too(user, audit, monkeypatch, parallel):
+    monkeypatch.setattr(scan.workers.__wrapped__, "__defaults__", (0 if parallel else 10**9,))
+    claude(user, "parent", step("a", 0, 0, 1000))
+    claude(user, "fork", step("a", 0, 0, 1000), step("b", 1, 1000, 500), end='{"type": "assistant", "mess')
+    claude(user, "parent/subagents/agent-1", step("c", 9, 0, 700, isSidechain=True, agentId="1"))
+    report = audit("--no-advice")
+    assert (report["requests"], report["skipped"], report["parts"]["expired"]) == (3, [], 0)
+    assert report["cost"] == pytest.approx(2200 * WRITE + 1000 * HIT + 300 * OUTPUT)
+
+
+@pytest.mark.parametrize(
+    ("hour", "pause", "setting", "saves"),
+    [
+        (False, 20, "1h", 4 * 50_000 * WRITE - 50_000 * HOUR - 3 * 50_000 * HIT),
+        (True, 1, "5m", 50_000 * (HOUR - WRITE)),
+        (False, 1, None, 0),
+        (True, 20, None, 0),
+    ],
+)
+def test_the_cheaper_lifetime_may_be_the_shorter_one(user, audit, pith, hour, pause, setting, saves):
+    hits = [0, *[50_000 * (hour or pause < 5)] * 3]
+    claude(user, "s", *(step(f"n{n}", n * pause, hit, 50_000 - hit, hour=hour) for n, hit in enumerate(hits)))
+    advice = [(f'"promptCacheTtl": "{setting}"' in one["how"], one["saves"]) for one in audit()["advice"]]
+    assert advice == [(True, pytest.approx(saves))] * bool(setting)
+    assert ("Nothing is worth changing" in pith("audit").out) == (not setting)
+
+
+def test_savings_are_ranked_and_do_not_simply_add_up_and_unused_servers_are_named(user, audit, pith, tmp_path):
+    steps = [step(f"n{n}", 20 * n, 0, 9000 + 3600 * n, result=long_log(n)) for n in range(6)]
+    claude(user, "s", *steps, step("x", 101, 27_000, 3600, tool="mcp__my_db__query<b>", result="private text"))
+    (user / ".claude.json").write_text(json.dumps({"mcpServers": {"my-db": {}, "idle one": {}}}))
+    report = audit("--html", tmp_path / "audit.html")
+    first, second, servers = report["advice"]
+    assert "pith install claude" in (first["how"], second["how"])
+    assert first["saves"] > second["saves"] > 0
+    assert first["saves"] < report["savesTogether"] < first["saves"] + second["saves"]
+    assert servers["how"] == "claude mcp remove 'idle one'"
+    html, text = (tmp_path / "audit.html").read_text(), pith("audit").out
+    assert ("<svg" in html, "private" in html, "<script" in html, "query<b>" in html) == (True, False, False, False)
+    assert ("list prices" in text, len(text.splitlines()) < 40) == (True, True)
+    pith("install", "claude")
+    assert "pith install" not in pith("audit").out
+
+
+def test_a_model_with_no_price_is_given_in_tokens_only(user, audit, pith):
+    claude(user, "s", step("a", 0, 0, 1000), step("b", 1, 0, 7000, model="our-own-model"))
+    report = audit()
+    assert (report["requests"], report["cost"]) == (2, pytest.approx(1000 * WRITE + 100 * OUTPUT))
+    assert "our-own-model: 7,000 tokens in" in pith("audit").out
+
+
+def test_options_narrow_it_and_a_bad_log_is_named(user, audit, pith):
+    claude(user, "s", step("old", -60 * 24 * 40, 0, 1000), step("a", 0, 0, 1000, result="half a pair \ud83d"))
+    claude(user, "other", step("b", 0, 0, 1000, cwd="/shopping"))
+    claude(user, "bad", end="not a log\n")
+    counts = [
+        audit(*options)["requests"]
+        for options in ([], ["--since", "90d"], ["--project", "/shop"], ["--project", "SHOP"])
+    ]
+    assert counts == [2, 3, 1, 2]
+    assert "bad.jsonl: not a log of Claude Code" in pith("audit").err
+    assert "Pith looked in" in pith("audit", "--agent", "codex").err
+    assert "is not one of claude" in pith("audit", "--agent", "cursor").err
+
+
+def opencode_store(path):
+    path.parent.mkdir(parents=True)
+    export = formats.opencode()
+    export = export[0] if isinstance(export, list) else export
+    with closing(sqlite3.connect(path)) as store, store:
+        store.execute("PRAGMA journal_mode = WAL")
+        store.execute("CREATE TABLE session (id, parent_id, title, version, directory)")
+        store.execute("CREATE TABLE message (id, session_id, time_created, time_updated, data)")
+        store.execute("CREATE TABLE part (id, message_id, session_id, data)")
+        store.execute("INSERT INTO session VALUES ('ses', NULL, 'A title', '1.19.5', '/shop')")
+        for at, message in enumerate(export["messages"]):
+            row = (f"m{at}", at, START.timestamp() * 1000, json.dumps(message["info"]))
+            store.execute("INSERT INTO message VALUES (?, 'ses', ?, ?, ?)", row)
+            parts = [(number, f"m{at}", json.dumps(part)) for number, part in enumerate(message["parts"])]
+            store.executemany("INSERT INTO part VALUES (?, ?, 'ses', ?)", parts)
+
+
+def test_every_agents_logs_are_found_and_left_as_they_are(user, audit, pith, monkeypatch, tmp_path):
+    monkeypatch.setenv("CODEX_HOME", str(user / "elsewhere"))
+    save(user / "elsewhere/sessions/2026/01/01/rollout.jsonl", formats.codex())
+    save(user / ".pi/agent/sessions/--shop--/a.jsonl", formats.pi())
+    save(user / ".qwen/projects/shop/chats/a.jsonl", formats.qwen())
+    save(user / ".gemini/tmp/shop/chats/session-a.jsonl", formats.gemini_log())
+    save(user / ".dsh/sessions/shop/a/session.v4.jsonl", formats.dsh())
+    opencode_store(user / ".local/share/opencode/opencode.db")
+    before = {path: path.stat().st_mtime_ns for path in user.rglob("*")}
+    report = audit("--since", "1970-01-01")
+    found = {one["name"]: (one["requests"], one["input"]) for one in report["agents"]}
+    assert found == dict.fromkeys(["codex", "pi", "qwen", "gemini", "dsh", "opencode"], (2, 2100))
+    prices = find_prices(formats.MODEL)
+    assert report["cost"] == pytest.approx(6 * (1200 * prices.miss + 900 * prices.hit + 50 * prices.output) / 1e6)
+    assert json.loads(pith("replay", "--json").out)["terms"]["results"] == "fold"
+    assert json.loads(pith("analyze", "--json", user / ".local").out)["total"]["steps"] == 2
+    assert {path: path.stat().st_mtime_ns for path in user.rglob("*")} == before
+
+
+def test_replay_reads_a_folder_with_a_cursor_transcript_and_names_what_it_skips(pith, tmp_path):
+    rows = [
+        {"role": role, "message": {"content": [{"type": "text", "text": "Hello"}]}} for role in ("user", "assistant")
+    ]
+    save(tmp_path / "logs/deep/cursor.jsonl", rows * 2)
+    (tmp_path / "logs/broken.jsonl").write_text("{{{")
+    ended = pith("replay", "--json", tmp_path / "logs")
+    [session] = json.loads(ended.out)["sessions"]
+    assert (ended.code, session["format"], session["steps"], "broken.jsonl" in ended.err) == (0, "cursor", 2, True)
+    assert "no log of any agent" in pith("analyze").err
