@@ -26,11 +26,24 @@ def texts(node, name=""):
 
 def test_the_deck_is_whole(language):
     cards = deck.load_deck(language)
-    assert cards["cards"].keys() == cards["meetings"].keys() == dice.TYPES.keys()
-    assert max(Counter(text for name, text in texts(cards) if name == "title").values()) == 1
+    assert cards["cards"].keys() == dice.TYPES.keys()
+    assert max(Counter(text for name, text in texts(cards) if name in ("title", "label")).values()) == 1
     slots = {slot for _, text in texts(cards) for _, slot, _, _ in Formatter().parse(text)}
-    assert slots <= {None, "person", "Person", "place", "routine", "thread", "actions"}
-    assert len(cards["openings"]) > MAX_THREADS + MAX_CLOSED
+    assert slots <= {
+        None,
+        "person",
+        "Person",
+        "place",
+        "routine",
+        "thread",
+        "actions",
+        "work",
+        "workplace",
+        "town",
+        "companion",
+        "shift",
+    }
+    assert len(cards["stories"]) > MAX_THREADS + MAX_CLOSED
     assert gcd(5, len(cards["weather"])) == gcd(3, len(cards["moods"])) == 1
 
 
@@ -49,3 +62,15 @@ def test_braces_in_a_world_are_text_and_what_it_lacks_is_filled_in(language):
     told = deck.tell(plan_day(odd, date(2026, 3, 14), dice.roll(Random(3)), settle(odd, {})))
     assert ["{0} {place}"] in [event.actors for event in told.events]
     assert odd.places == deck.load_deck(language)["places"][:5]
+
+
+def test_both_decks_hold_the_same_cards(language):
+    def shape(node):
+        if isinstance(node, str):
+            return sorted(
+                {slot for _, slot, _, _ in Formatter().parse(node)} & {"work", "workplace", "town", "companion"}
+            )
+        return {key: shape(child) for key, child in node.items()} if isinstance(node, dict) else list(map(shape, node))
+
+    other = "zh" if language == "en" else "en"
+    assert shape(deck.load_deck(language)) == shape(deck.load_deck(other))

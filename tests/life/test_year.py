@@ -48,14 +48,18 @@ def test_every_day_is_valid_and_follows_its_dice(year):
             assert all(isinstance(name, str) for name in event["actors"])
             assert datetime.fromisoformat(event["time"]).isoformat() == f"{when}T{roll['time']}:00+08:00"
             assert (event["type"], event["importance"]) == (roll["type"], roll["importance"])
-            assert event["luck"] == dice.look_up(ODDS["luck"], roll["luck"])
+            is_decided_by_the_agent = event["causes"] or "thread" in event
+            assert event["luck"] == dice.look_up(ODDS["luck"], roll["luck"]) or (
+                is_decided_by_the_agent and event["luck"] == "even"
+            )
 
 
 def test_the_years_dice_match_their_odds(year):
     events = [event for day in year for event in day.document["events"]]
     assert_fair([day.document["dice"]["count"] for day in year], ODDS["count"])
-    for name in ("type", "importance", "luck"):
+    for name in ("type", "importance"):
         assert_fair([event[name] for event in events], ODDS[name])
+    assert_fair([event["luck"] for event in events if not (event["causes"] or "thread" in event)], ODDS["luck"])
 
 
 def test_many_dice_match_their_odds_closely():
@@ -81,10 +85,10 @@ def test_every_cause_is_an_earlier_event_and_every_action_has_its_consequence_th
 
 
 def test_threads_open_develop_and_close_all_year(year):
-    threads = {"The lost tide tables"}
+    threads = set()
     steps = Counter()
     for number, day in enumerate(year):
-        assert {thread["title"] for thread in day.document["state"]["threads"]} == threads
+        assert {thread["title"] for thread in day.document["state"]["threads"] if thread["steps"]} == threads
         for thread in (event["thread"] for event in day.document["events"] if "thread" in event):
             assert (thread["title"] in threads) == (thread["step"] != "opens")
             steps[number // 92, thread["step"]] += 1

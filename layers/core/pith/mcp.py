@@ -3,9 +3,11 @@
 A client waits for this server before its first request, so each tool imports what it needs when it is called.
 """
 
+import json
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,8 +23,9 @@ from pith.base.errors import PithError
 if TYPE_CHECKING:
     from pith.client import Client
     from pith.life.folder.sync import Sync
+    from pith.life.folder.teller import AgentTeller
 
-TOOLS = ("pith_recall", "pith_search", "device_snapshot", "life_notice", "life_react")
+TOOLS = ("pith_recall", "pith_search", "device_snapshot", "life_notice", "life_react", "life_plan", "life_tell")
 
 
 def build_server(
@@ -37,7 +40,9 @@ def build_server(
     for name in TOOLS:
         if name in only or not only:
             tool = getattr(tools, name)
-            hints = ToolAnnotations(read_only_hint=name != "life_react", destructive_hint=False, open_world_hint=False)
+            hints = ToolAnnotations(
+                read_only_hint=name not in ("life_react", "life_tell"), destructive_hint=False, open_world_hint=False
+            )
             description = " ".join(tool.__doc__.split())
             registry.add_tool(tool, description=description, annotations=hints, structured_output=False)
 
@@ -112,7 +117,8 @@ class _Tools:
     def life_notice(
         self, only_news: Annotated[bool, Field(description="Leave out what earlier notices showed.")] = False
     ) -> str:
-        """Read the recent events of your simulated life, with their ids and your reactions so far."""
+        """Read the recent events of your simulated life, with their ids and your reactions so far. If today has
+        not been told yet, this has it told for you. To tell it yourself, call life_plan first."""
         from pith.life.folder.session import WHY_NO_NOTICE, fetch_notice
 
         with self._life() as sync:
@@ -124,14 +130,38 @@ class _Tools:
         return "\n".join([text, *(f"A fault in .life/{one.day}: {one.message}" for one in notice.problems)])
 
     def life_react(
-        self, eventId: str, feeling: str | None = None, thought: str | None = None, action: str | None = None
+        self,
+        eventId: str,
+        feeling: str | None = None,
+        thought: str | None = None,
+        action: str | None = None,
+        choice: Annotated[str | int | None, Field(description="One of the event's choices, or its number.")] = None,
     ) -> str:
-        """Record your feeling, thought or action about an event of life_notice. A part that you leave out stays as it
-        is, and an empty one is cleared."""
+        """Record your feeling, thought, choice or action about an event of life_notice. A part that you leave out stays
+        as it is, and an empty one is cleared."""
         from pith.life.folder.session import send_reaction
 
+        named = None if choice is None else str(choice)
         with self._life() as sync:
-            return str(send_reaction(sync, eventId, feeling, thought, action)["message"])
+            return str(
+                send_reaction(sync, eventId, feeling=feeling, thought=thought, choice=named, action=action)["message"]
+            )
+
+    def life_plan(self) -> str:
+        """Get the plan for today of your simulated life, so that you can tell its events yourself with life_tell."""
+        with self._life() as sync:
+            return self._teller.plan(sync)
+
+    def life_tell(self, telling: Annotated[dict[str, Any] | str, Field(description="The day, as JSON.")]) -> str:
+        """Hand back the day that you wrote from life_plan. It is checked, and then stored."""
+        with self._life() as sync:
+            return self._teller.tell(sync, telling if isinstance(telling, str) else json.dumps(telling))
+
+    @cached_property
+    def _teller(self) -> "AgentTeller":
+        from pith.life.folder.teller import AgentTeller
+
+        return AgentTeller()
 
     @contextmanager
     def _life(self) -> Iterator["Sync"]:

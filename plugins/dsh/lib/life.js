@@ -152,6 +152,7 @@ export class Life {
           eventId: { type: "string", description: "The id that the life notice shows." },
           feeling: { type: "string", description: "How the event makes you feel." },
           thought: { type: "string", description: "What you make of it." },
+          choice: { type: "string", description: "One of the event's choices, or its number." },
           action: { type: "string", description: "What you did, or have decided to do." },
         },
         required: ["eventId"],
@@ -171,14 +172,14 @@ export class Life {
     const { config, notices, service } = this.#plugin;
     const sync = agent && this.#syncOf(agent);
     if (!sync) throw new Error("life_react: the working directory has no .life folder");
-    const [eventId = "", feeling, thought, action] = ["eventId", "feeling", "thought", "action"].map((name) =>
+    const [eventId = "", feeling, thought, choice, action] = ["eventId", "feeling", "thought", "choice", "action"].map((name) =>
       textArgument(args, name),
     );
     const synced = sync.run().catch((error) => notices.failed(error));
     await waitAtMost(synced, config.contextWaitMs, signal);
     const { day, message } = await service.callEvenIfPaused({
       path: `${sync.route}/react`,
-      body: { eventId, feeling, thought, action },
+      body: { eventId, feeling, thought, choice, action },
       expect: (reply) => typeof reply.message === "string",
       timeoutMs: TOOL_TIMEOUT_MS,
       signal,

@@ -1,5 +1,6 @@
 """pith life."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,8 @@ from pith.life.folder.session import (
 )
 from pith.life.folder.sync import Sync, SyncReport
 from pith.life.times import day_name, read_date
+from pith.life.wire import MAX_SEED, AdvanceRequest
+from pith.life.world import FACTS
 
 app = typer.Typer(rich_markup_mode=None, no_args_is_help=True)
 
@@ -35,6 +38,13 @@ Wait = Annotated[
     ),
 ]
 
+_QUESTIONS = {
+    "work": 'Works as (such as "a night-shift nurse"; Enter skips)',
+    "workplace": 'Works at (such as "the infirmary")',
+    "town": 'Lives in (such as "Leeds")',
+    "livesWith": 'Lives with (such as "a cat", or "nobody")',
+}
+
 
 @app.callback()
 def life() -> None:
@@ -42,7 +52,7 @@ def life() -> None:
 
     \b
     Examples:
-      pith life init --who "A translator who lives above a bakery"
+      pith life init --who "A night-shift nurse in Leeds" --work "a night-shift nurse" --town Leeds
       pith life advance
       pith life context --receipts session.receipts
       pith life react evt-260314-w1 --action "Return the umbrella"
@@ -54,21 +64,41 @@ def life() -> None:
 def init(
     who: Annotated[str, typer.Option(metavar="TEXT", help="Who the agent is, in a sentence or two.")],
     directory: Directory = Path(),
+    work: Annotated[str | None, typer.Option(metavar="TEXT", help='The job, such as "a night-shift nurse".')] = None,
+    workplace: Annotated[str | None, typer.Option(metavar="TEXT", help='Such as "the infirmary".')] = None,
+    town: Annotated[str | None, typer.Option(metavar="TEXT", help='Such as "Leeds".')] = None,
+    lives_with: Annotated[str | None, typer.Option(metavar="TEXT", help='Such as "a cat", or "nobody".')] = None,
     language: Annotated[Literal["zh", "en"] | None, typer.Option(help="By default, that of --who.")] = None,
     timezone: Annotated[str | None, typer.Option(metavar="ZONE", help="By default, this machine's.")] = None,
+    wait: Annotated[
+        int, typer.Option(metavar="SECONDS", min=0, max=600, help="The rewriter's time to draw up the world.")
+    ] = 120,
     workspace: Workspace = None,
     as_json: AsJson = False,
 ) -> None:
-    """Start a world: write .life/world.json, with places, people, routines and threads for you to edit."""
+    """Start a world: write .life/world.json for you to edit. In a terminal, it asks for the facts left out."""
     folder = LifeFolder(directory, may_be_new=True)
+    may_ask = sys.stdin.isatty() and not (as_json or folder.has_world)
+    facts = {
+        name: typer.prompt(_QUESTIONS[name], default="", show_default=False) if text is None and may_ask else text or ""
+        for name, text in zip(FACTS, (work, workplace, town, lives_with), strict=True)
+    }
     with connect() as client:
         sync = Sync(client, folder, workspace)
-        world = start_world(sync, who, language, timezone)
+        draft = start_world(sync, who, language, timezone, facts, wait)
     _tell(folder, sync.report)
+    world, teller = draft.world, draft.teller
+    if teller.fault:
+        note(f"The deck drew this world, because {teller.fault}.")
+    if teller.by == "deck" and (unknown := [name for name in FACTS if not world[name].strip()]):
+        note(
+            f"The deck cannot read --who, so its days will not know these until you fill them in: {', '.join(unknown)}."
+        )
     if as_json:
         print_json({"file": str(folder.file(WORLD)), "workspace": sync.report.workspace, "world": world})
     else:
-        print_text(f"Wrote {folder.file(WORLD)} ({world['language']}, {world['timezone']}).")
+        drawn = f", drawn up by {teller.model or 'the rewriter'}" if teller.by == "model" else ""
+        print_text(f"Wrote {folder.file(WORLD)} ({world['language']}, {world['timezone']}){drawn}.")
         print_text("Edit it as you like. Then pith life advance, or the agent's next notice, makes the first day.")
 
 
@@ -76,7 +106,10 @@ def init(
 def advance(
     directory: Directory = Path(),
     date: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="By default, today in the world.")] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Roll the same dice every time for this date.")] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=-MAX_SEED, max=MAX_SEED, help="Roll the same dice every time for this date."),
+    ] = None,
     wait: Wait = 120,
     workspace: Workspace = None,
     as_json: AsJson = False,
@@ -84,7 +117,7 @@ def advance(
     """Make a day, unless it exists: settle the days before, roll the dice, and tell the events."""
     folder = LifeFolder(directory)
     with _reported_sync(folder, workspace) as sync:
-        advanced = advance_day(sync, date, seed, wait)
+        advanced = advance_day(sync, AdvanceRequest(date=date, seed=seed, deadline_ms=wait * 1000))
         days = [] if as_json else read_timeline(sync, 1, advanced.day)
     if as_json:
         return print_json(advanced.wire())
@@ -197,13 +230,16 @@ def react(
     directory: Directory = Path(),
     feeling: Part = None,
     thought: Part = None,
+    choice: Annotated[
+        str | None, typer.Option(metavar="N", help="One of the event's choices, by number or words.")
+    ] = None,
     action: Part = None,
     workspace: Workspace = None,
     as_json: AsJson = False,
 ) -> None:
     """Sync, then record a reaction to an event of any day, and write it to that day's file."""
     with _reported_sync(LifeFolder(directory), workspace) as sync:
-        reply = send_reaction(sync, event_id, feeling, thought, action)
+        reply = send_reaction(sync, event_id, feeling=feeling, thought=thought, choice=choice, action=action)
     if as_json:
         print_json(reply)
     else:

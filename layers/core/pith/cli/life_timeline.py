@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pith.life.document import one_line
+from pith.life.document import numbered, one_line
 from pith.life.settling import WorldState
 from pith.life.timeline import EventLink, TimelineDay, TimelineEvent
 from pith.life.times import day_date
@@ -23,7 +23,7 @@ def day_lines(day: TimelineDay) -> Iterator[str]:
 
 
 def state_lines(state: WorldState) -> Iterator[str]:
-    yield from _labelled("Open thread", [f"{one.title}. {one.note}".strip() for one in state.threads])
+    yield from _labelled("Open thread", [f"{one.title}. {one.note}".strip() for one in state.threads if one.steps])
     yield from _labelled("Closed", [f"{one.title} ({one.day}). {one.note}".strip() for one in state.closed])
     yield from _labelled("Relations", [", ".join(f"{one.name} {one.standing:+}" for one in state.relations)])
 
@@ -38,6 +38,7 @@ def _event_lines(event: TimelineEvent) -> Iterator[str]:
         "With": [", ".join(event.actors)],
         "At": [event.location],
         "Impact": [event.impact],
+        "Choices": [numbered(event.choices)],
         "Dice": [f"luck {roll.luck} ({event.luck}), importance {roll.importance}, plot {roll.plot}"] if roll else [],
         "Thread": [f"{event.thread} ({event.step})"] if event.step else [],
         "Caused by": list(map(_link, event.causes)),

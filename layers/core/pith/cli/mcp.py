@@ -18,7 +18,7 @@ def mcp(
 ) -> None:
     """Give an MCP client Pith's tools, over standard input and output.
 
-    The tools are pith_recall, pith_search, device_snapshot, life_notice and life_react.
+    The tools are pith_recall, pith_search, device_snapshot, life_notice, life_react, life_plan and life_tell.
 
     \b
     Examples:

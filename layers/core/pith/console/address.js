@@ -38,6 +38,7 @@ function decoded(text) {
 
 // The browser would scroll before the page has its content.
 history.scrollRestoration = "manual";
+addEventListener("popstate", () => scrollTo(0, place().scroll ?? scrollY));
 for (const event of ["scrollend", "click"]) {
   document.addEventListener(event, () => document.querySelector("main[aria-busy]") || keepPlace({ scroll: scrollY }));
 }

@@ -9,7 +9,7 @@ const [QUICK_MS, SLOW_MS] = [35_000, 605_000];
 // A new AWS account may run as few as ten functions at once, and agents need some of those. Requests that may wait
 // for a model have a queue of their own, so that they never hold up a page.
 const [quickQueue, slowQueue] = [queue(3), queue(4)];
-const SLOW_PATHS = ["rewrite", "self-test"];
+const SLOW_PATHS = /^(rewrite|self-test|life\/[^/]+\/advance)$/;
 
 /** `code` is the service's error code. An error that the page worded itself has none. */
 export class ApiError extends Error {
@@ -33,7 +33,7 @@ export async function request(method, path, { query = {}, body, headers, token =
     .filter(([, value]) => value)
     .map(([name, value]) => `${name}=${encodeURIComponent(String(value).toWellFormed())}`)
     .join("&");
-  const [inTurn, timeoutMs] = SLOW_PATHS.includes(path) ? [slowQueue, SLOW_MS] : [quickQueue, QUICK_MS];
+  const [inTurn, timeoutMs] = SLOW_PATHS.test(path) ? [slowQueue, SLOW_MS] : [quickQueue, QUICK_MS];
   const { response, text, ms } = await inTurn(() =>
     send(url, timeoutMs, {
       method,

@@ -1,5 +1,6 @@
 // One day of a simulated life: its events, dice and reactions, and what caused what.
 
+import { keepPlace, place, readAddress } from "./address.js";
 import { h } from "./dom.js";
 import { language, t } from "./language.js";
 import { card } from "./widgets.js";
@@ -22,7 +23,14 @@ function making(dice, teller) {
   if (!dice || !teller) return t("world.written");
   const told = teller.by === "deck" ? t("world.byDeck") : t("world.byModel", { model: teller.model ?? "?" });
   const seed = dice.seed !== undefined && t("world.seed", { seed: String(dice.seed) });
-  return [t("world.count", { count: dice.count }), seed, told, teller.fault].filter(Boolean).join(" · ");
+  return [t("world.count", { count: dice.count }), seed, told, faultText(teller)].filter(Boolean).join(" · ");
+}
+
+/** Says why the deck stood in for a model, and what to do about it. */
+function faultText({ fault }) {
+  if (!fault) return null;
+  const code = fault.match(/^the model call failed: (.+)/)?.[1];
+  return code ? t("world.fault.call", { code }) : t("world.fault.answer");
 }
 
 function eventItem(event, day, workspace) {
@@ -32,6 +40,7 @@ function eventItem(event, day, workspace) {
     [t("world.with"), event.actors.length > 0 && event.actors.join(t("world.comma"))],
     [t("world.at"), event.location],
     [t("world.impact"), event.impact],
+    [t("world.choices"), event.choices.map((choice, at) => `${at + 1}. ${choice}`).join(" · ")],
     [t("world.dice"), roll && t("world.roll", roll)],
     [t("world.thread"), step && t(`world.step.${step}`, { thread })],
     ...links(event.causes).map((link) => [t("world.cause"), link]),
@@ -43,10 +52,11 @@ function eventItem(event, day, workspace) {
     luck && h("span.badge", { "data-status": LUCK_STATUS[luck] }, t(`world.luck.${luck}`)),
     event.upcoming && h("span.hint", null, t("world.upcoming")),
   ];
+  const isLinked = readAddress().query.get("event") === `${day}/${id}`;
   const terms = details.map(([label, value]) => [h("dt", null, label), h("dd", null, value)]);
   return h(
     "li",
-    { "data-event": `${day}/${id}`, "data-upcoming": event.upcoming, tabindex: -1 },
+    { "data-event": `${day}/${id}`, "data-upcoming": event.upcoming, "data-linked": isLinked, tabindex: -1 },
     h("time", { datetime: time, title: time }, time.slice(11, 16)),
     h(
       "div",
@@ -65,8 +75,12 @@ function eventLink({ id, day, title }, workspace) {
     const target = document.querySelector(`[data-event="${CSS.escape(`${day}/${id}`)}"]`);
     if (!target) return;
     click.preventDefault();
+    // An entry of its own, so that Back returns to the link.
+    keepPlace({ scroll: scrollY });
+    history.pushState(place(), "");
     target.focus();
   }
-  const link = h("a", { href: `${lifeAddress(workspace)}?until=${day}`, onclick }, title);
+  const href = `${lifeAddress(workspace)}?until=${day}&event=${encodeURIComponent(`${day}/${id}`)}`;
+  const link = h("a", { href, onclick }, title);
   return [link, " ", h("code.hint", null, id)];
 }

@@ -51,6 +51,8 @@ async function route(focus) {
     }
   });
   if (!isLatest) return;
+  const linked = !scroll && main.querySelector("[data-linked]");
+  if (linked) return linked.focus();
   scrollTo(0, scroll);
   // If the user has moved the focus meanwhile, it stays there.
   if ([before, document.body].includes(document.activeElement)) {

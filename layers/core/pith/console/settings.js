@@ -150,7 +150,7 @@ function lifeCard() {
       null,
       field(["life", "windowHours"], numeric),
       field(["life", "maxChars"], numeric),
-      field(["life", "language"], choice, named("language", "zh", "en")),
+      field(["life", "language"], choice, [["", t("world.language")], ...named("language", "zh", "en")]),
     ),
   );
 }

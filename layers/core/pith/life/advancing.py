@@ -6,7 +6,7 @@ from random import Random, SystemRandom
 
 from pith.base.errors import PithError
 from pith.life import deck
-from pith.life.dice import roll
+from pith.life.dice import at_night, roll
 from pith.life.document import Document, is_made
 from pith.life.planning import DayPlan, ToldDay, plan_day, write_day
 from pith.life.repository import Days
@@ -34,7 +34,8 @@ def advance(
     if (document := days.get(name)) is not None:
         return Advanced(status="exists", day=name, document=document)
     source = SystemRandom() if request.seed is None else Random(f"{request.seed} {name}")
-    dice = worlds.first_dice(name, roll(source, request.seed))
+    rolled = roll(source, request.seed)
+    dice = worlds.first_dice(name, at_night(rolled) if deck.works_at_night(world) else rolled)
     earlier = _earlier(days, when)
     last = day_date(max(earlier, default=""))
     plan = plan_day(deck.furnished(world), when, dice, settle(world, earlier), (when - last).days - 1 if last else 0)

@@ -60,6 +60,17 @@ def roll(source: Random, seed: int | None = None) -> Dice:
     return Dice(seed=seed, count=count, draw=source.getrandbits(32), events=events)
 
 
+def at_night(dice: Dice) -> Dice:
+    """Move a day to a night worker's hours: work from 20:00 to midnight, and all else from 15:00 to 20:00."""
+
+    def moved(one: Roll) -> Roll:
+        start, length = (20 * 60, 4 * 60) if one.type == "work" else (15 * 60, 5 * 60)
+        minute = start + MINUTES.index(int(one.time[:2]) * 60 + int(one.time[3:])) * length // len(MINUTES)
+        return one.model_copy(update={"time": f"{minute // 60:02}:{minute % 60:02}"})
+
+    return dice.model_copy(update={"events": sorted(map(moved, dice.events), key=lambda one: one.time)})
+
+
 def look_up(table: Mapping[T, int], die: int) -> T:
     """Find the outcome of a die from 1 to 100."""
     return [outcome for outcome, chances in table.items() for _ in range(chances)][die - 1]

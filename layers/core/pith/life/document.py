@@ -1,7 +1,8 @@
 """Reads an events.json. The document stays plain JSON, so that fields which Pith does not know survive."""
 
+import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from typing import Any
@@ -18,7 +19,7 @@ Document = dict[str, Any]
 ENGINE = "pith"
 MAX_DAY_BYTES = 1024 * 1024
 MAX_ID_CHARS = 200
-REACTION_PARTS = ("feeling", "thought", "action")
+REACTION_PARTS = ("feeling", "thought", "choice", "action")
 _USUAL_IMPORTANCE = 3.0
 
 
@@ -37,6 +38,13 @@ class LifeEvent:
     importance: float
     reaction: dict[str, str]
     reacted_at: str
+    choices: tuple[str, ...] = ()
+
+    @property
+    def choice(self) -> str:
+        """The choice that the reaction names, also if its action is just that choice's words."""
+        named = (find_choice(self.choices, self.reaction.get(part, "")) for part in ("choice", "action"))
+        return next(filter(None, named), "")
 
 
 @dataclass(frozen=True)
@@ -81,6 +89,29 @@ def reaction_parts(react: object) -> dict[str, str]:
     """Return the parts of a reaction that are not empty."""
     parts = react if isinstance(react, dict) else {}
     return {name: text for name in REACTION_PARTS if (text := text_of(parts.get(name)))}
+
+
+def choices_of(event: dict[str, Any]) -> tuple[str, ...]:
+    listed = event.get("choices")
+    return tuple(one_line(text) for one in listed if (text := text_of(one))) if isinstance(listed, list) else ()
+
+
+def find_choice(choices: Sequence[str], text: str) -> str:
+    """Return the choice that a text names by its number, its words or both, or else empty text."""
+
+    def plain(words: str) -> str:
+        return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", words))).casefold()
+
+    named = (
+        one
+        for number, one in enumerate(choices, 1)
+        if plain(text) in (str(number), plain(one), plain(f"{number}{one}"))
+    )
+    return next(named, "") if text else ""
+
+
+def numbered(choices: Sequence[str]) -> str:
+    return " | ".join(f"{number}. {one}" for number, one in enumerate(choices, 1))
 
 
 def keyed_events(document: Document) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -142,6 +173,7 @@ def _read_event(day: str, key: str, raw: object, zone: tzinfo) -> LifeEvent:
         importance=_importance(raw.get("importance")),
         reaction=reaction_parts(react),
         reacted_at=text_of(react.get("updated_at")) if isinstance(react, dict) else "",
+        choices=choices_of(raw),
     )
 
 

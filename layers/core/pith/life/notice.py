@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from pith.life.document import LifeDay, LifeEvent, one_line
+from pith.life.document import LifeDay, LifeEvent, numbered, one_line
 from pith.life.receipts import Marks, reaction_mark, read_receipts, summary_mark, text_mark, write_receipt
 from pith.life.times import day_name
 from pith.life.wire import Context
-from pith.life.wording import WORDINGS, Wording
+from pith.life.wording import Wording, wording_for
 from pith.settings.model import LifeSettings
 
 _CLOCK_SKEW = timedelta(minutes=5)
@@ -54,7 +54,7 @@ def compose(events: Sequence[LifeEvent], summary: str, receipts: Iterable[str], 
     if not due and _was_shown(summary_mark(summary), seen):
         return Context(inject=False, reason="unchanged")
 
-    words = WORDINGS[settings.language]
+    words = wording_for(settings)
     head = [(words.full_header if full else words.delta_header).format(hours=settings.window_hours)]
     if summary:
         head += [f"> {words.world}: {_clip(one_line(summary), settings.max_chars // 4)}", ""]
@@ -126,6 +126,8 @@ def _block(item: _Item, words: Wording, limit: int | None = None) -> str:
         lines += [line.strip() for line in _clip(event.description, limit).splitlines() if line.strip()]
         if event.impact:
             lines.append(f"└ {words.impact}: {short(event.impact)}")
+        if event.choices and not event.choice:
+            lines.append(f"└ {words.choices}: {short(numbered(event.choices))}")
     reaction = words.reaction_text({name: short(text) for name, text in event.reaction.items()})
     lines.append(f"└ {words.reaction}: {reaction}" if reaction else f"└ {words.no_reaction}")
     return "\n  ".join(lines)

@@ -14,7 +14,9 @@ from pith.life.wording import WORDINGS
 from pith.life.world import World
 
 # A thread's next event closes it once it has come this far.
-CLOSING_STEPS = 4
+CLOSING_STEPS = 3
+# Actions that belong to no thread share this many events.
+_LOOSE_CONSEQUENCES = 2
 # The dice open threads up to the second number, which leaves room for those of the world file.
 _FEW_THREADS, _ENOUGH_THREADS = 2, MAX_THREADS - 2
 
@@ -51,7 +53,7 @@ class DayPlan:
 
 @dataclass(frozen=True)
 class ToldEvent:
-    """An event's words. `thread` is the title of the thread that it opens."""
+    """An event's words. `thread` is the title of the thread that it opens. With `lucky` false, its luck is not told."""
 
     title: str
     description: str
@@ -59,6 +61,8 @@ class ToldEvent:
     actors: list[str]
     location: str
     thread: str = ""
+    choices: list[str] = field(default_factory=list)
+    lucky: bool = True
 
 
 @dataclass(frozen=True)
@@ -76,8 +80,8 @@ def plan_day(world: World, when: date, dice: Dice, settlement: Settlement, gap: 
 
     people = dealt([person.name for person in world.people])
     scenes = list(map(Scene, dice.events, people, dealt(world.places), dealt(world.routines)))
-    # The last event is never a consequence, so that something new happens each day.
-    for position, past in enumerate(settlement.actions):
+    for position, past in _grouped(settlement):
+        # The last event is never a consequence, so that something new happens each day.
         scene = scenes[position % (count - 1)]
         if not scene.actions:
             scene.person = shortened([*world.people_in(past.action), *past.event.actors, scene.person][0])
@@ -86,6 +90,15 @@ def plan_day(world: World, when: date, dice: Dice, settlement: Settlement, gap: 
         scene.causes.append(past.event.id)
     _assign_threads(scenes, settlement)
     return DayPlan(world, when, dice, settlement, scenes, gap)
+
+
+def _grouped(settlement: Settlement) -> list[tuple[int, Past]]:
+    """Number each action by the event that answers it: one for each open thread, and then a few for the rest."""
+    open_titles = {thread.title for thread in settlement.state.threads}
+    titles = list(dict.fromkeys(one.thread for one in settlement.actions if one.thread in open_titles))
+    loose = [one for one in settlement.actions if one.thread not in titles]
+    in_threads = [(titles.index(one.thread), one) for one in settlement.actions if one.thread in titles]
+    return in_threads + [(len(titles) + at % _LOOSE_CONSEQUENCES, one) for at, one in enumerate(loose)]
 
 
 def _assign_threads(scenes: list[Scene], settlement: Settlement) -> None:
@@ -101,7 +114,10 @@ def _assign_threads(scenes: list[Scene], settlement: Settlement) -> None:
             title = next(iter(idle), "") if plot == "thread" else ""
         if title:
             thread = idle.pop(title)
-            scene.thread, scene.step = title, "closes" if thread.steps >= CLOSING_STEPS else "develops"
+            scene.thread = title
+            # A choice gets an event of its own before the end.
+            closing_steps = CLOSING_STEPS + 2 * any(one.event.choice for one in scene.actions)
+            scene.step = "closes" if thread.steps >= closing_steps else "develops" if thread.steps else "opens"
             if last := past.get(thread.last):
                 scene.causes.append(last.id)
                 scene.person = scene.person if scene.actions else shortened([*last.actors, scene.person][0])
@@ -141,7 +157,7 @@ def _event(plan: DayPlan, position: int, scene: Scene, told: ToldEvent) -> dict[
         "location": told.location,
         "importance": scene.roll.importance,
         "impact": told.impact,
-        "luck": scene.luck,
+        "luck": scene.luck if told.lucky else "even",
         "causes": list(dict.fromkeys(scene.causes)),
-    }
+    } | ({"choices": told.choices} if told.choices else {})
     return event | {"thread": {"title": scene.thread or told.thread, "step": scene.step}} if scene.step else event

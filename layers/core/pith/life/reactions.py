@@ -6,7 +6,16 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from pith.base.errors import PithError
-from pith.life.document import REACTION_PARTS, Document, keyed_events, reaction_parts, zone_of
+from pith.life.document import (
+    REACTION_PARTS,
+    Document,
+    choices_of,
+    find_choice,
+    keyed_events,
+    numbered,
+    reaction_parts,
+    zone_of,
+)
 from pith.life.times import in_zone, parse_time
 from pith.life.wire import ReactRequest
 
@@ -22,8 +31,19 @@ def requested_parts(request: ReactRequest) -> dict[str, str]:
         raise PithError("invalid-request", "life_react: eventId is blank; give the id that the notice shows")
     parts = {name: text.strip() for name in REACTION_PARTS if (text := getattr(request, name)) is not None}
     if not any(parts.values()):
-        raise PithError("invalid-request", "life_react: give at least one of feeling, thought and action")
+        raise PithError("invalid-request", "life_react: give at least one of feeling, thought, choice and action")
     return parts
+
+
+def with_choice_spelled_out(parts: dict[str, str], event: dict[str, Any]) -> dict[str, str]:
+    """Replace the choice that a request names with the event's own words for it. Raises PithError."""
+    if not (named := parts.get("choice")):
+        return parts
+    if choice := find_choice(choices := choices_of(event), named):
+        return parts | {"choice": choice}
+    offered = f"its choices are {numbered(choices)}" if choices else "it asks for no decision"
+    message = f"life_react: the event has no choice {named[:100]!r}; {offered}. Anything else goes in action"
+    raise PithError("invalid-request", message)
 
 
 def updated(react: object, parts: Mapping[str, str], document: Document, now: datetime) -> Reaction:

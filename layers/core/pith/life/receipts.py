@@ -18,7 +18,7 @@ RECEIPT = re.compile(r"1(\.[0-9a-f]{32})*")
 
 def text_mark(event: LifeEvent) -> Marks:
     shown = (event.type, event.title, event.description, event.actors, event.location, event.impact)
-    return {_hash("text", event.day, event.key): _hash(event.time.isoformat(), *shown)}
+    return {_hash("text", event.day, event.key): _hash(event.time.isoformat(), *shown, *event.choices)}
 
 
 def reaction_mark(event: LifeEvent) -> Marks:

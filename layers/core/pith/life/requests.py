@@ -6,11 +6,11 @@ from itertools import chain
 from pith.base.errors import PithError
 from pith.life.document import Document, check_document, keyed_events, one_line, reaction_parts, read_day, text_of
 from pith.life.notice import compose, events_in_window, latest_summary, window
-from pith.life.reactions import requested_parts, updated
+from pith.life.reactions import requested_parts, updated, with_choice_spelled_out
 from pith.life.repository import Days, StoredDay
 from pith.life.times import day_name, in_zone, parse_time
 from pith.life.wire import Context, ContextRequest, Reacted, ReactRequest
-from pith.life.wording import WORDINGS
+from pith.life.wording import wording_for
 from pith.life.world import World
 from pith.settings.model import LifeSettings
 
@@ -22,9 +22,7 @@ _ANY_OFFSET = timedelta(days=1)
 
 def in_world_language(settings: LifeSettings, world: World | None) -> LifeSettings:
     """Word the labels in the world's language, unless life.language has been set."""
-    if not world or "language" in settings.model_fields_set:
-        return settings
-    return settings.model_copy(update={"language": world.language})
+    return settings.model_copy(update={"language": settings.language or (world and world.language)})
 
 
 def give_context(days: Days, request: ContextRequest, settings: LifeSettings) -> Context:
@@ -56,12 +54,14 @@ def record_reaction(days: Days, request: ReactRequest, settings: LifeSettings) -
     def edit(kept: StoredDay | None) -> StoredDay:
         if not (kept and (event := dict(keyed_events(kept.document)).get(key))):
             raise PithError("no-such-event", f"life_react: event {event_id!r} has just been removed from {day}", 404)
-        event["react"] = updated(event.get("react"), parts, kept.document, datetime.now(UTC))
+        event["react"] = updated(
+            event.get("react"), with_choice_spelled_out(parts, event), kept.document, datetime.now(UTC)
+        )
         check_document(kept.document)
         return kept
 
     event = dict(keyed_events(days.change(day, edit).document))[key]
-    words = WORDINGS[settings.language]
+    words = wording_for(settings)
     message = words.recorded.format(
         title=one_line(text_of(event.get("title"))),
         id=event_id,

@@ -11,9 +11,11 @@ from pith.api.resolver import Resolver
 from pith.base.deadline import LONGEST_DEADLINE_MS
 from pith.base.errors import PithError
 from pith.life.document import check_document
+from pith.life.drafting import draft_world
+from pith.life.folder.memory import SyncedFolder, find_folder
 from pith.life.repository import Days
 from pith.life.requests import give_context, in_world_language, read_now, record_reaction
-from pith.life.schedule import make_day
+from pith.life.schedule import asker, make_day
 from pith.life.timeline import Timeline, timeline
 from pith.life.times import day_date, day_name, read_date
 from pith.life.wire import (
@@ -24,6 +26,8 @@ from pith.life.wire import (
     DayList,
     DeletedDay,
     DeletedWorld,
+    Draft,
+    DraftRequest,
     Problem,
     Reacted,
     ReactRequest,
@@ -116,7 +120,13 @@ def _register_world(api: Resolver, service: Service) -> None:
     def get_world(workspace: str) -> StoredWorld:
         if (document := _open(service, workspace)[1].document()) is None:
             raise _no_world()
-        return StoredWorld(world=document, version=world_version(document))
+        copied_at = None if _folder(service, workspace) else _open(service, workspace)[1].uploaded_at()
+        return StoredWorld(world=document, version=world_version(document), copied_at=copied_at)
+
+    @api.post("/v1/life/<workspace>/draft", summary="Have the rewriter draw up a world, without storing it")
+    def life_draft(workspace: str, request: DraftRequest) -> Draft:
+        ask = asker(service, min(request.deadline_ms, service.environment.longest_deadline_ms) / 1000)
+        return draft_world(request.world, ask, service.settings.load().reasoning_effort)
 
     @api.put("/v1/life/<workspace>/world", summary="Upload the world file")
     def put_world(workspace: str, document: dict[str, Any]) -> StoredWorld:
@@ -130,18 +140,29 @@ def _register_world(api: Resolver, service: Service) -> None:
     @api.post("/v1/life/<workspace>/advance", summary="Make a day of the world, unless it exists")
     def life_advance(workspace: str, request: AdvanceRequest) -> Advanced:
         when = None if request.date is None else read_date(request.date)
+        if request.sync and (folder := _folder(service, workspace)):
+            from pith.life.folder.commands import advance_in  # not in the Lambda layer
+
+            return advance_in(service.environment, folder, request.model_copy(update={"sync": False}))
         if not (world := _open(service, workspace)[1].get()):
             raise _no_world()
         return _make(service, workspace, world, when or world.date_at(datetime.now(UTC)), request)
 
     @api.get("/v1/life/<workspace>/timeline", summary="Read days with their dice and causes, newest first")
     def life_timeline(workspace: str, limit: DayCount = 7, cursor: Cursor = "") -> Timeline:
-        return timeline(_open(service, workspace)[0], cursor, limit)
+        days, worlds = _open(service, workspace)
+        return timeline(days, cursor, limit, worlds.get())
 
 
 def _open(service: Service, workspace: str) -> tuple[Days, Worlds]:
     name = path_id(workspace, "workspace")
     return Days(service.objects, name), Worlds(service.objects, name)
+
+
+def _folder(service: Service, workspace: str) -> SyncedFolder | None:
+    return (
+        None if service.environment.lambda_name else find_folder(service.environment, path_id(workspace, "workspace"))
+    )
 
 
 def _make(service: Service, workspace: str, world: World, when: date, request: AdvanceRequest) -> Advanced:

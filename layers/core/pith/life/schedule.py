@@ -9,12 +9,11 @@ from typing import Any
 from pith.base.deadline import Deadline
 from pith.base.environment import Environment
 from pith.base.errors import PithError
-from pith.life.advancing import advance
+from pith.life.advancing import Ask, advance
 from pith.life.repository import Days
 from pith.life.wire import Advanced, AdvanceRequest
 from pith.life.world import World
 from pith.life.worlds import Worlds, workspaces
-from pith.schema.wire import Attempt, Call
 from pith.service.container import Service
 
 # The hour, in each world's own time zone, from which the schedule makes its day. The first event may be at seven.
@@ -29,17 +28,19 @@ def make_day(
     service: Service, workspace: str, world: World, when: date, request: AdvanceRequest, seconds: float
 ) -> Advanced:
     """Make a day of a world, unless it exists. The rewriter has `seconds` for all its calls."""
-    deadline, settings = Deadline(seconds), service.settings.load()
+    settings = service.settings.load()
     if not settings.life.enabled:
         raise PithError("life-disabled", "the simulated life is off; set life.enabled to true", 409)
-    rewriter = service.rewriter if seconds else None
-
-    def ask(call: Call) -> Attempt:
-        assert rewriter
-        return rewriter.answer(call, settings.reasoning_effort, deadline.left)[0]
-
     days, worlds = Days(service.objects, workspace), Worlds(service.objects, workspace)
-    return advance(days, worlds, world, when, request, ask if rewriter else None, settings.reasoning_effort)
+    return advance(days, worlds, world, when, request, asker(service, seconds), settings.reasoning_effort)
+
+
+def asker(service: Service, seconds: float) -> Ask | None:
+    """Return a function that calls the rewriter, which has `seconds` for all its calls. Without either, return None."""
+    if not (seconds and (rewriter := service.rewriter)):
+        return None
+    deadline = Deadline(seconds)
+    return lambda call: rewriter.answer(call, call.effort or "auto", deadline.left)[0]
 
 
 def scheduled(_event: object, context: Any) -> dict[str, int]:

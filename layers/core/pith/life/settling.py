@@ -36,7 +36,10 @@ _Note = Annotated[str, AfterValidator(shortened)]
 
 
 class StoryThread(Record):
-    """A matter that runs over several days. `last` is the id of its latest event, and `note` that event's impact."""
+    """A matter that runs over several days. `last` is the id of its latest event, and `note` that event's impact.
+
+    With no steps, it is in the world file and has yet to be told.
+    """
 
     title: _Note
     steps: int = 0
@@ -82,7 +85,10 @@ class Past(NamedTuple):
 
     @property
     def action(self) -> str:
-        return self.event.reaction.get("action", "")
+        """What the agent decided: the choice that it named, and its own words."""
+        reaction = self.event.reaction
+        parts = self.event.choice or reaction.get("choice"), reaction.get("action")
+        return "; ".join(dict.fromkeys(filter(None, parts)))
 
     @property
     def mark(self) -> str:
@@ -99,6 +105,11 @@ class Settlement:
     recent: list[Past]
     settled: dict[str, str]
     past: list[Past]
+
+    def story_of(self, thread: str) -> list[Past]:
+        """List a thread's remembered events, from the one that last opened it."""
+        events = [one for one in self.past if one.thread == thread]
+        return events[max((at for at, one in enumerate(events) if one.step == "opens"), default=0) :]
 
 
 def settle(world: World, earlier: Mapping[str, Document]) -> Settlement:

@@ -11,8 +11,9 @@ from pith.base.model import Record
 from pith.life.dice import LUCKS, Dice, Roll
 from pith.life.document import Document, LifeEvent, is_made, keyed_events, read_day, text_of
 from pith.life.repository import Days
-from pith.life.settling import REMEMBERED_DAYS, WorldState, state_of, thread_of
+from pith.life.settling import REMEMBERED_DAYS, WorldState, settle, state_of, thread_of
 from pith.life.wire import Problem, Teller
+from pith.life.world import World
 from pith.schema.wire import Page
 
 R = TypeVar("R", bound=Record)
@@ -36,6 +37,7 @@ class TimelineEvent(Record):
     actors: list[str]
     location: str
     impact: str
+    choices: list[str]
     luck: str | None
     roll: Roll | None
     thread: str | None
@@ -58,9 +60,10 @@ class TimelineDay(Record):
 
 class Timeline(Page[TimelineDay]):
     problems: list[Problem]
+    state: WorldState | None = Field(default=None, description="The world after the newest of these days.")
 
 
-def timeline(days: Days, before: str, limit: int) -> Timeline:
+def timeline(days: Days, before: str, limit: int, world: World | None) -> Timeline:
     """Lay out up to `limit` days before the one named, newest first."""
     names = [entry.day for entry in days.entries()]
     end = sum(name < before for name in names) if before else len(names)
@@ -92,7 +95,10 @@ def timeline(days: Days, before: str, limit: int) -> Timeline:
 
     shown = [name for name in reversed(names[start:end]) if name in near]
     problems = [*days.problems, *(problem for name in shown for problem in read[name].problems)]
-    return Timeline(items=list(map(lay_out, shown)), next=names[start] if start else None, problems=problems[:50])
+    after = settle(world, {name: near[name] for name in near if name <= shown[0]}).state if world and shown else None
+    return Timeline(
+        items=list(map(lay_out, shown)), next=names[start] if start else None, problems=problems[:50], state=after
+    )
 
 
 def _event(
@@ -115,6 +121,7 @@ def _event(
         actors=list(event.actors),
         location=event.location,
         impact=event.impact,
+        choices=list(event.choices),
         luck=luck,
         roll=next((roll for roll in rolls if roll.time == f"{event.time:%H:%M}"), None),
         thread=thread or None,

@@ -30,7 +30,7 @@ class DayEntry(Record):
 
 
 class DayList(Page[DayEntry]):
-    """Days. `world` and `due` come only with `all=true`."""
+    """Days. `world` and `due` come only from a workspace that has a world."""
 
     world: str | None = optional(description="The version of the world, if there is one.")
     due: bool = Field(default=False, exclude_if=not_, description="The world's present day has yet to be made.")
@@ -62,6 +62,7 @@ class ReactRequest(Model):
     event_id: Part
     feeling: Part | None = None
     thought: Part | None = None
+    choice: Part | None = Field(default=None, description="One of the event's choices, by its number or its words.")
     action: Part | None = None
 
 
@@ -84,6 +85,7 @@ class WorkspaceEntry(Record):
 class StoredWorld(Record):
     world: dict[str, Any]
     version: str
+    copied_at: str | None = optional(description="When it was uploaded, if the service cannot see the world's folder.")
 
 
 class DeletedWorld(Record):
@@ -94,6 +96,7 @@ class AdvanceRequest(Model):
     date: str | None = Field(default=None, description="YYYY-MM-DD. By default, today in the world's time zone.")
     seed: int | None = Field(default=None, strict=True, ge=-MAX_SEED, le=MAX_SEED)
     rewriter: Literal["service", "caller", "none"] = Field(default="service", description="Whose model tells the day.")
+    sync: bool = Field(default=False, description="Sync the workspace's folder first, if the service can see it.")
     attempts: list[Attempt] = Field(default=[], max_length=8)
     deadline_ms: Count = Field(
         default=DEFAULT_DEADLINE_MS,
@@ -114,6 +117,18 @@ class Teller(Record):
     model: str | None = optional()
     usage: Usage | None = optional()
     fault: str | None = optional()
+
+
+class DraftRequest(Model):
+    world: dict[str, Any] = Field(description="A world file, whose facts stay as they are.")
+    deadline_ms: Count = DEFAULT_DEADLINE_MS
+
+
+class Draft(Record):
+    """A world file that is not stored yet. With the deck as its teller, it is the one that was sent."""
+
+    world: dict[str, Any]
+    teller: Teller
 
 
 class Advanced(Record):

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from pith.settings.model import LifeSettings
+
 
 @dataclass(frozen=True)
 class Wording:
@@ -12,6 +14,7 @@ class Wording:
     actors: str
     comma: str
     impact: str
+    choices: str
     reaction: str
     parts: dict[str, str]
     no_reaction: str
@@ -49,8 +52,9 @@ WORDINGS = {
         actors="相关人物",
         comma="、",
         impact="影响",
+        choices="可选（用 `life_react` 的 `choice` 指定）",
         reaction="你的反应",
-        parts={"feeling": "感受", "thought": "思考", "action": "行动"},
+        parts={"feeling": "感受", "thought": "思考", "choice": "选择", "action": "行动"},
         no_reaction="[反应状态: 尚未记录反应]",
         waiting="(另有 {count} 条事件留待下一轮)",
         footer="*这些是你自己的经历，聊天或思考时合适就可以提起。"
@@ -78,8 +82,9 @@ WORDINGS = {
         actors="with",
         comma=", ",
         impact="Impact",
+        choices="Choices (name one as `choice` in `life_react`)",
         reaction="Your reaction",
-        parts={"feeling": "Feeling", "thought": "Thought", "action": "Action"},
+        parts={"feeling": "Feeling", "thought": "Thought", "choice": "Choice", "action": "Action"},
         no_reaction="[No reaction recorded yet]",
         waiting="({count} more will follow next turn)",
         footer="*These are your own experiences; draw on them where they fit. "
@@ -92,3 +97,7 @@ WORDINGS = {
         gap="The last {days} days went by with nothing to tell. ",
     ),
 }
+
+
+def wording_for(settings: LifeSettings) -> Wording:
+    return WORDINGS[settings.language or "zh"]

@@ -14,6 +14,8 @@ from pith.life.document import Document, one_line
 
 Language = Literal["zh", "en"]
 
+# The fields that tell the deck whose life it is, as the file names them.
+FACTS = ("work", "workplace", "town", "livesWith")
 MAX_WORLD_BYTES = 64 * 1024
 _MAX_ENTRIES = 24
 
@@ -31,6 +33,7 @@ def _filled(text: str) -> str:
 
 
 _Line = Annotated[str, Field(max_length=200), AfterValidator(_filled)]
+_Fact = Annotated[str, BeforeValidator(lambda value: value or ""), Field(max_length=200), AfterValidator(one_line)]
 _Lines = Annotated[list[_Line], Field(max_length=_MAX_ENTRIES), BeforeValidator(_entries)]
 
 
@@ -48,6 +51,10 @@ class World(Model):
     who: Annotated[str, Field(max_length=2000), AfterValidator(_filled)]
     language: Language
     timezone: str
+    work: _Fact = ""
+    workplace: _Fact = ""
+    town: _Fact = ""
+    lives_with: _Fact = ""
     places: _Lines = Field(default=[])
     people: Annotated[list[Person], Field(max_length=_MAX_ENTRIES), BeforeValidator(_entries)] = Field(default=[])
     routines: _Lines = Field(default=[])

@@ -7,6 +7,7 @@ life/<workspace>/dice/<yymmdd>.json    the day's first roll, stored before the d
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 
 from pydantic import ValidationError
 
@@ -40,6 +41,10 @@ class Worlds:
                 case {"v": int(version)} if version > 1:
                     raise PithError("later-format", "the world was stored by a later release of Pith; upgrade it", 500)
         return None
+
+    def uploaded_at(self) -> str | None:
+        entry = next((one for one in self._objects.entries(f"{self._root}w") if one.key == self._key), None)
+        return entry and datetime.fromtimestamp(entry.modified, UTC).isoformat(timespec="seconds")
 
     def get(self) -> World | None:
         return None if (document := self.document()) is None else read_world(document)

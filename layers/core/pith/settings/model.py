@@ -64,7 +64,7 @@ class DeviceSettings(Model):
 class LifeSettings(Model):
     enabled: StrictBool = True
     window_hours: float = Field(default=24, strict=True, gt=0, le=24 * 31)
-    language: Literal["zh", "en"] = "zh"
+    language: Literal["zh", "en"] | None = Field(default=None, description="Null is the world's, or else zh.")
     max_chars: int = Field(default=6000, strict=True, ge=1000, le=100_000)
 
 

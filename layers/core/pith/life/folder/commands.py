@@ -1,19 +1,24 @@
 """What a person does with the world engine from a folder: start a world, make a day, and remove either."""
 
 from contextlib import suppress
+from pathlib import Path
 from random import SystemRandom
 
 import tzlocal
 
+from pith.api.transports import InProcess
+from pith.base.environment import Environment
 from pith.base.errors import PithError
 from pith.base.zones import find_zone
+from pith.client import Client
 from pith.life.deck import new_world
-from pith.life.document import Document, is_made
-from pith.life.folder.files import WORLD, parse_world
+from pith.life.document import is_made
+from pith.life.folder.files import WORLD, LifeFolder, parse_world
+from pith.life.folder.memory import SyncedFolder
 from pith.life.folder.sync import Sync
 from pith.life.timeline import Timeline, TimelineDay
 from pith.life.times import day_name, read_date
-from pith.life.wire import Advanced
+from pith.life.wire import Advanced, AdvanceRequest, Draft, DraftRequest
 from pith.life.world import Language
 from pith.thinking.language import language_of
 
@@ -21,11 +26,16 @@ from pith.thinking.language import language_of
 TRAVEL_SECONDS = 20
 
 
-def start_world(sync: Sync, who: str, language: Language | None, timezone: str | None) -> Document:
-    """Write a world file and upload it. The language defaults to that of `who`, and the time zone to this machine's."""
+def start_world(
+    sync: Sync, who: str, language: Language | None, timezone: str | None, facts: dict[str, str], seconds: float
+) -> Draft:
+    """Write a world file and upload it. The rewriter, if there is one, has `seconds` to draw it up.
+
+    The language defaults to that of `who`, and the time zone to this machine's.
+    """
     folder = sync.folder
     language = language or ("zh" if language_of(who) == "Chinese" else "en")
-    document = new_world(who, language, _local_zone() if timezone is None else timezone, SystemRandom())
+    document = new_world(who, language, _local_zone() if timezone is None else timezone, SystemRandom(), facts)
     exists = PithError(
         "world-exists", f"{folder.file(WORLD)} exists; edit it, or end that life with pith life remove --all"
     )
@@ -36,14 +46,22 @@ def start_world(sync: Sync, who: str, language: Language | None, timezone: str |
             "the service has a world for this workspace; pith life sync fetches it, and pith life remove --all ends it"
         )
         raise PithError("world-exists", message)
-    if not folder.create(WORLD, document):
+    body = DraftRequest(world=document, deadline_ms=round(seconds * 1000)).wire()
+    reply = sync.client.request("POST", f"{sync.route}/draft", body=body, timeout=seconds + TRAVEL_SECONDS)
+    if not folder.create(WORLD, (draft := Draft.model_validate(reply)).world):
         raise exists
     sync.run()
-    return document
+    return draft
 
 
-def advance_day(sync: Sync, date: str | None, seed: int | None, seconds: float) -> Advanced:
-    """Sync, have the service make a day, and fetch it. `seconds` is the rewriter's time, and with 0 the deck tells."""
+def advance_in(environment: Environment, folder: SyncedFolder, request: AdvanceRequest) -> Advanced:
+    """Do for the service what `pith life advance` does in that folder."""
+    with Client(transport=InProcess(environment)) as client:
+        return advance_day(Sync(client, LifeFolder(Path(folder.root)), folder.workspace, folder.place), request)
+
+
+def advance_day(sync: Sync, request: AdvanceRequest) -> Advanced:
+    """Sync, have the service make a day, and fetch it."""
     if sync.folder.has_world:
         # The sync would only note a broken file, and the day would be made for the world as it was before.
         try:
@@ -51,8 +69,9 @@ def advance_day(sync: Sync, date: str | None, seed: int | None, seconds: float) 
         except PithError as error:
             raise PithError(error.code, f"{sync.folder.file(WORLD)}: {error.message}") from None
     sync_if_any(sync)
-    body = {"date": date, "seed": seed, "deadlineMs": round(seconds * 1000)}
-    reply = sync.client.request("POST", f"{sync.route}/advance", body=body, timeout=seconds + TRAVEL_SECONDS)
+    seconds = request.deadline_ms / 1000 + TRAVEL_SECONDS
+    body = request.model_dump(by_alias=True, exclude_unset=True)
+    reply = sync.client.request("POST", f"{sync.route}/advance", body=body, timeout=seconds)
     advanced = Advanced.model_validate(reply)
     # Also if another engine was first.
     if is_made(advanced.document or {}):

@@ -42,13 +42,11 @@ def fetch_notice(sync: Sync, receipts: list[str], now: str | None = None, second
     return context.model_copy(update={"problems": sync.report.problems})
 
 
-def send_reaction(
-    sync: Sync, event_id: str, feeling: str | None, thought: str | None, action: str | None
-) -> dict[str, Any]:
+def send_reaction(sync: Sync, event_id: str, **parts: str | None) -> dict[str, Any]:
     """Sync, record a reaction, and write it to its day's file. Returns the route's reply."""
     if has_folder := sync.folder.exists or not sync.shared:
         sync.run()
-    body = {"eventId": event_id, "feeling": feeling, "thought": thought, "action": action}
+    body = {"eventId": event_id} | {name: text for name, text in parts.items() if text is not None}
     reply = sync.client.request("POST", f"{sync.route}/react", body=body)
     if has_folder:
         try:

@@ -12,11 +12,12 @@ from pydantic import Field
 from pith.base.environment import Environment
 from pith.base.errors import PithError
 from pith.base.files import write_private
-from pith.base.ids import digest, safe_id
+from pith.base.ids import safe_id
 from pith.base.model import Record, dump_json, load_json
 from pith.client import Client
 from pith.life.document import Document, read_day
 from pith.life.folder.files import WORLD, LifeFolder, parse_day
+from pith.life.folder.memory import SyncedFolder
 from pith.life.folder.world import SyncedWorld, exchange_world, fetch_world
 from pith.life.reactions import reactions_of, with_missing, with_newer
 from pith.life.wire import DayList, Problem
@@ -52,7 +53,7 @@ class SyncReport(Record):
 class Sync:
     """One sync of a folder. Earlier syncs are remembered in PITH_HOME, and losing that only causes more uploads."""
 
-    def __init__(self, client: Client, folder: LifeFolder, name: str | None) -> None:
+    def __init__(self, client: Client, folder: LifeFolder, name: str | None, place: str | None = None) -> None:
         if name is not None and not name.strip():
             raise PithError("invalid-request", "--workspace: must not be blank; leave it out for the folder's own")
         self.client, self.folder = client, folder
@@ -61,8 +62,10 @@ class Sync:
         self.route = f"/v1/life/{workspace}"
         self.report = SyncReport(workspace=workspace, uploaded=[], written_back=[], removed=[], problems=[], notes=[])
         environment = Environment.load()
-        place = (client.url or environment.bucket or "").rstrip("/")
-        self._memory = environment.home / "life-sync" / f"{digest(place, workspace, str(folder.root))[:32]}.json"
+        place = (client.url or environment.bucket or "").rstrip("/") if place is None else place
+        self._identity = SyncedFolder(place, workspace, str(folder.root))
+        self._memory = self._identity.memory_file(environment.home)
+        self._is_findable = False
         self._removed = environment.home / "life-removed" / workspace.replace(":", "+")
         self._synced, self._world = self._load_memory()
 
@@ -84,7 +87,7 @@ class Sync:
             self._remove(versions.keys() - days - made, any_left=bool({*days} - made), prune=prune)
             self._synced = {day: one for day, one in self._synced.items() if day in versions or day in days}
         finally:
-            if (self._synced, self._world) != before:
+            if (self._synced, self._world) != before or (self._world and not self._is_findable):
                 self._remember()
 
     def listing(self) -> DayList:
@@ -150,7 +153,8 @@ class Sync:
 
     def _remember(self) -> None:
         try:
-            write_private(self._memory, dump_json({"v": 1, "days": self._synced, "world": self._world}))
+            memory = {"v": 1, "days": self._synced, "world": self._world, "folder": self._identity}
+            write_private(self._memory, dump_json(memory))
         except PithError as error:
             self.report.notes.append(error.message)
 
@@ -158,6 +162,7 @@ class Sync:
         with suppress(OSError, ValueError, TypeError):
             match load_json(self._memory.read_bytes()):
                 case {"v": 1, "days": dict(days), **rest}:
+                    self._is_findable = "folder" in rest
                     world = SyncedWorld(*kept) if isinstance(kept := rest.get("world"), list) else None
                     return {day: _Synced(*one) for day, one in days.items()}, world
         return {}, None
