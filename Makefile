@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.txt
 
-.PHONY: run test lint docs pin
+.PHONY: run test test-slow lint docs pin
 
 run: .venv/.runtime  ## Rewrite a sample thinking block
 	@$(BIN)/pith rewrite layers/core/pith/sample.txt
 
-test: .venv/.dev  ## Every test that needs no outside program
-	$(BIN)/pytest -q -n auto --cov
+test: .venv/.dev  ## The quick tests that need no outside program
+	$(BIN)/pytest -q -n auto
+
+test-slow: .venv/.dev  ## The other tests that need no outside program
+	$(BIN)/pytest -q -n auto -m slow
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -17,6 +17,8 @@ from pith.base.shipped_files import sample_thinking
 from tests.agents.provider import Answer, ScriptedProvider
 from tests.support.loopback import free_port
 
+pytestmark = pytest.mark.slow
+
 WRAP = [sys.executable, "-m", "pith", "wrap"]
 FAKE_AGENT = [sys.executable, str(Path(__file__).with_name("fake_agent.py"))]
 # It names each signal that it gets, and ends at SIGTERM.

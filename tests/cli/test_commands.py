@@ -129,7 +129,9 @@ def test_the_version_needs_no_command_and_no_client():
 
 
 def test_the_help_starts_with_the_everyday_commands(pith):
-    assert re.search(r"Everyday commands:\n  wrap .*\n  stats ", pith("--help").out, re.DOTALL)
+    assert re.search(
+        r"Everyday commands:\n  audit .*\n  install .*\n  wrap .*\n  stats ", pith("--help").out, re.DOTALL
+    )
 
 
 def test_sessions_are_listed_and_found_by_the_start_of_their_id(pith, draft):

@@ -105,7 +105,9 @@ def test_stats(api, pith, draft):
     assert f"Rewrites removed {reply['charsIn'] - reply['charsOut']:,} of {2 * len(draft):,} characters" in result.out
     assert "PITH_REWRITER_URL" in result.out
     assert "bad.jsonl" in result.err
-    assert json.loads(pith("stats", "--session", "s2", "--json").out) == api.ok("GET", "/v1/stats", sessionId="s2")
+    assert json.loads(pith("stats", "--session", "s2", "--json").out) == api.ok("GET", "/v1/stats", sessionId="s2") | {
+        "projects": []
+    }
 
 
 def test_with_no_server_a_backlog_is_compacted_before_it_is_read(service, pith, monkeypatch):

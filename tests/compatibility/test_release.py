@@ -67,6 +67,9 @@ def changed_answers(store):
     with Client() as client:
         for one in ANSWERS["routes"]:
             then, now = one["reply"], client.request(**one["request"])
+            if one["request"]["path"] == "/v1/settings":
+                # The release showed its default, zh, where no language had been saved.
+                then = then | {"life": then["life"] | {"language": None}}
             if store == "aws" and one["request"]["path"].endswith("/originals"):
                 # They are listed by the time of their upload, which a bucket does not let a test choose.
                 then, now = (sorted(page["items"], key=lambda item: item["blockId"]) for page in (then, now))

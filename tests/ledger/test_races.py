@@ -31,6 +31,8 @@ from tests.support.ledger import (
     traffic,
 )
 
+pytestmark = pytest.mark.slow
+
 ROWS = traffic(24)
 WRITES = ("put", "was put", "delete")
 

@@ -39,7 +39,7 @@ def test_from_an_empty_folder_to_a_consequence(run, tmp_path):
     assert "exists already" in run("advance", root, "--date", "2026-03-14").out
     run("react", "evt-260314-w1", root, "--action", "去道个歉")
     notice = run("context", root, "--now", "2026-03-15T22:00:00+09:00").out
-    assert "你先前拿定的主意：“去道个歉”" in notice
+    assert "听说了你拿定的主意：“去道个歉”" in notice
     consequence = read_file(root / ".life/260315/events.json")["events"][0]
     assert "evt-260314-w1" in consequence["causes"]
 

@@ -13,6 +13,8 @@ from pith.life import dice
 from pith.life.document import read_day
 from tests.support.life_year import live
 
+pytestmark = pytest.mark.slow
+
 # The odds as docs/life.md states them.
 ODDS = {
     "count": {3: 25, 4: 25, 5: 25, 6: 25},

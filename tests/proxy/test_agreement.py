@@ -6,6 +6,8 @@ from pith.transcripts import read_transcript
 from tests.proxy.provider import CHAT, MESSAGE_ID, MESSAGES, RESPONSES, SIGNATURE, assistant, encode, thinking, user
 from tests.proxy.rig import long_draft
 
+pytestmark = pytest.mark.slow
+
 
 def parts(kind, text):
     return [{"type": kind, "text": text}]

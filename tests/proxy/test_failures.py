@@ -15,6 +15,8 @@ from pith.session.record import SessionRecord
 from tests.proxy.provider import CHAT, MESSAGES, Answer, assistant, encode, refusal, thinking, user
 from tests.proxy.rig import long_draft
 
+pytestmark = pytest.mark.slow
+
 OVERFLOWS = [
     "This model's maximum context length is 131072 tokens. However, you requested 140000 tokens (reasoning included).",
     "prompt is too long: 210000 tokens > 200000 maximum",

@@ -23,6 +23,8 @@ from tests.proxy.provider import (
 from tests.proxy.rig import eventually, long_log, source_file
 from tests.proxy.steps import EVERY_FORMAT, LOG, READS, TEST_RUN, WINDOW, moves, recalled, run, send, sign
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_result_that_could_not_be_folded_keeps_the_result_that_it_refers_to(rig):
     copy = ("read", {"path": "copy.py"}, READS[0][2] + "\n" + source_file(99))

@@ -14,6 +14,8 @@ from tests.proxy.rig import SteeredService, eventually, long_draft, long_log
 from tests.support.secrets import TOKEN
 from tests.support.serve import running_serve
 
+pytestmark = pytest.mark.slow
+
 SESSION = "my-private-session"
 MINE, OTHER = {"x-pith-session": SESSION}, {"x-pith-session": "other"}
 

@@ -1,6 +1,10 @@
+import pytest
+
 from tests.proxy.provider import CHAT, assistant, history_in, user
 from tests.proxy.replay import FAULTS, NEVER, Replay
 from tests.proxy.rig import long_draft, long_log, source_file
+
+pytestmark = pytest.mark.slow
 
 
 def session(number):

@@ -29,6 +29,8 @@ from tests.proxy.provider import (
 )
 from tests.proxy.rig import eventually, long_draft
 
+pytestmark = pytest.mark.slow
+
 S1, S2 = {"x-pith-session": "s1"}, {"x-pith-session": "s2"}
 
 

@@ -39,7 +39,9 @@ def tour(url, token, transport, model, invoke):
     _device(client)
     _life(client)
     _world(client, model, lambda: invoke("advance-worlds", {}))
+    assert client.request("POST", "/v1/life/new/draft", body={"world": world(), "deadlineMs": 0})["world"] == world()
     _money(client)
+    assert all(one["project"] is None for one in client.request("GET", "/v1/stats/projects")["items"])
     _ledger(client, lambda: invoke("compact-ledger", {}))
     assert watched.visited == set(routes()), "the tour must visit every route of template.yaml"
 
@@ -71,6 +73,7 @@ def _rewriting(client, model):
     assert (first.status, first.strategy, first.replayed) == ("replaced", "distill", False), first.detail
     assert client.rewrite(draft, session_id="tour") == first.model_copy(update={"replayed": True})
     assert client.original("tour", first.block_id).original == draft
+    assert client.request("GET", f"/v1/originals/{first.block_id}")["original"] == draft
     _refused("no-such-original", client.original, "elsewhere", first.block_id)
     (found,) = client.items("/v1/sessions/tour/originals", query={"q": "NAT gateway"})
     assert found["blockId"] == first.block_id

@@ -8,6 +8,8 @@ import pytest
 
 from tests.support.patterns import Found, grows_too_fast, package_patterns, runs
 
+pytestmark = pytest.mark.slow
+
 PATTERNS = package_patterns()
 
 

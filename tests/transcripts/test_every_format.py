@@ -24,7 +24,8 @@ WITHOUT_MODEL = (formats.gemini_checkpoint, formats.kimi_cli_context, formats.ki
 
 
 def test_each_reader_of_conversations_has_a_sample():
-    assert set(FORMATS.values()) == set(READERS) - {"blocks"}
+    # Cursor's transcripts hold neither thinking, results nor usage. tests/audit reads one.
+    assert set(FORMATS.values()) == set(READERS) - {"blocks", "cursor"}
 
 
 @every_format

@@ -13,6 +13,8 @@ from pith.trial.records import ResultsFolder
 from tests.support.loopback import free_port
 from tests.trial.rig import AGENT, THINKING, answer, error, remembering, running, solving, step
 
+pytestmark = pytest.mark.slow
+
 
 def passes(result):
     return {name: (arm["passed"], arm["runs"]) for name, arm in result.report["arms"].items()}

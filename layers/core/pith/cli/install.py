@@ -36,7 +36,12 @@ def install(agent: AgentName = None) -> None:
 
 
 def uninstall(agent: AgentName = None) -> None:
-    """Take Pith out of an agent. Its sessions go on, and the originals stay until pith forget."""
+    """Take Pith out of an agent. Its sessions go on, and the originals stay until pith forget.
+
+    \b
+    Example:
+      pith uninstall claude
+    """
     if agent is None:
         return _list()
     extension = _named(agent)
