@@ -112,4 +112,4 @@ def test_agents_that_do_not_start_or_have_broken_settings(pith, faults, tmp_path
     assert list(found) == ["qwen", "codex"]
     assert "status 9" in found["qwen"]["detail"]
     assert "config.toml" in found["codex"]["detail"]
-    assert "ok     2.1.0. pith wrap -- claude sends its requests to gateway.test.\n" in pith("doctor").out
+    assert "ok     2.1.0. A proxy of pith wrap would send its requests to gateway.test.\n" in pith("doctor").out

@@ -41,7 +41,7 @@ def tour(url, token, transport, model, invoke):
     _world(client, model, lambda: invoke("advance-worlds", {}))
     assert client.request("POST", "/v1/life/new/draft", body={"world": world(), "deadlineMs": 0})["world"] == world()
     _money(client)
-    assert all(one["project"] is None for one in client.request("GET", "/v1/stats/projects")["items"])
+    assert [one["sessions"] for one in client.items("/v1/stats/projects")] == [1]
     _ledger(client, lambda: invoke("compact-ledger", {}))
     assert watched.visited == set(routes()), "the tour must visit every route of template.yaml"
 
