@@ -15,7 +15,7 @@ from tests.support.life_year import live
 
 pytestmark = pytest.mark.slow
 
-# The odds as docs/life.md states them.
+# The intended odds, in a hundred.
 ODDS = {
     "count": {3: 25, 4: 25, 5: 25, 6: 25},
     "type": {"routine": 25, "work": 20, "social": 20, "encounter": 17, "accident": 13, "fate": 5},

@@ -62,7 +62,9 @@ function chooser(workspaces, current) {
 
 /** The address's `until` names the newest day to show, if that is not the latest. */
 async function timeline(workspace, route) {
-  const until = readAddress().query.get("until")?.match(/^\d{6}$/)?.[0];
+  const until = readAddress()
+    .query.get("until")
+    ?.match(/^\d{6}$/)?.[0];
   const [days, faults] = [h("div.stack"), h("ul.plain")];
   const problems = notice("warn", t("world.problems"), faults);
   let state;

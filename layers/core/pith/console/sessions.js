@@ -7,18 +7,7 @@ import { dollars, number, percent, time } from "./format.js";
 import { t } from "./language.js";
 import { savingCell } from "./money.js";
 import { overrideDropdown, readChoices } from "./overrides.js";
-import {
-  button,
-  failure,
-  heading,
-  numberCell,
-  numberHead,
-  pager,
-  searchBox,
-  show,
-  stackedRow,
-  table,
-} from "./widgets.js";
+import { button, heading, numberCell, numberHead, pager, searchBox, show, stackedRow, table } from "./widgets.js";
 
 const PAGE_SIZE = 25;
 
