@@ -172,8 +172,8 @@ export class Life {
     const { config, notices, service } = this.#plugin;
     const sync = agent && this.#syncOf(agent);
     if (!sync) throw new Error("life_react: the working directory has no .life folder");
-    const [eventId = "", feeling, thought, choice, action] = ["eventId", "feeling", "thought", "choice", "action"].map((name) =>
-      textArgument(args, name),
+    const [eventId = "", feeling, thought, choice, action] = ["eventId", "feeling", "thought", "choice", "action"].map(
+      (name) => textArgument(args, name),
     );
     const synced = sync.run().catch((error) => notices.failed(error));
     await waitAtMost(synced, config.contextWaitMs, signal);

@@ -131,7 +131,13 @@ async function awaitExpiry($) {
 async function report($, agentId, messages, { model, ...counts }) {
   const [cached, written] = [counts.cache_read_input_tokens ?? 0, counts.cache_creation_input_tokens ?? 0];
   const input = counts.input_tokens + cached + written;
-  const usage = { input, cached, written, writtenHour: counts.ephemeral_1h_input_tokens ?? 0, output: counts.output_tokens };
+  const usage = {
+    input,
+    cached,
+    written,
+    writtenHour: counts.ephemeral_1h_input_tokens ?? 0,
+    output: counts.output_tokens,
+  };
   const quotas = Object.fromEntries((await $.session.usage()).rateLimits.map((one) => [one.kind, one.percentUsed]));
   const { status } = await askAbout($, agentId, "usage", { model, messages: await messages, usage, quotas });
   if (status && !agentId) $.ui.status(status);
@@ -139,7 +145,9 @@ async function report($, agentId, messages, { model, ...counts }) {
 
 async function answerTool($, e, route) {
   const { id, lines, grep, offset, query, cursor } = e;
-  const { text, error } = await askAbout($, e.agentId, route, { arguments: { id, lines, grep, offset, query, cursor } });
+  const { text, error } = await askAbout($, e.agentId, route, {
+    arguments: { id, lines, grep, offset, query, cursor },
+  });
   return { result: text ?? error };
 }
 
@@ -200,7 +208,13 @@ export function register(on) {
     for (const [at, part] of content.entries()) {
       const text = part.type === "tool_result" ? onlyText(part.content) : undefined;
       if (!text) continue;
-      const request = { messages: await historyOf($, e.agentId), callId: part.tool_use_id, tool: e.origin.tool, text, tools };
+      const request = {
+        messages: await historyOf($, e.agentId),
+        callId: part.tool_use_id,
+        tool: e.origin.tool,
+        text,
+        tools,
+      };
       const reply = await askAbout($, e.agentId, "tidy", request);
       if (reply.text) content[at] = { ...part, content: withText(part.content, reply.text) };
     }

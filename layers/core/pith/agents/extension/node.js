@@ -11,7 +11,9 @@ function nodeIo(tell) {
       new Promise((resolve, reject) => {
         const options = { env: { ...process.env, ...env }, timeout: LONG_WAIT_MS };
         execFile(program, args, options, (error, stdout, stderr) =>
-          error ? reject(new Error(stderr.trim() || `${program} cannot be run; run pith install again`)) : resolve(stdout),
+          error
+            ? reject(new Error(stderr.trim() || `${program} cannot be run; run pith install again`))
+            : resolve(stdout),
         );
       }),
     post: (socketPath, route, body, ms) =>

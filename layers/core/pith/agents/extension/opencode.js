@@ -7,7 +7,9 @@ import { fileURLToPath } from "node:url";
 export const Pith = async ({ client, directory }) => {
   if (process.env.PITH_SOCKET === "off") return {};
   const toast = (message, variant) => client.tui.showToast({ body: { message, variant } }).catch(() => {});
-  const io = nodeIo((text) => (process.stdout.isTTY ? toast(text, "warning") : process.stderr.write(`pith: ${text}\n`)));
+  const io = nodeIo((text) =>
+    process.stdout.isTTY ? toast(text, "warning") : process.stderr.write(`pith: ${text}\n`),
+  );
   const statuses = new Map();
   const compacting = new Set();
   const reports = new Set();
@@ -15,7 +17,9 @@ export const Pith = async ({ client, directory }) => {
 
   /** Says whether the last rule that names the whole shell allows it, or asks first. */
   function hasShell(rules) {
-    const own = rules.filter(({ permission, pattern }) => ["*", "bash"].includes(permission) && ["*", "pith *"].includes(pattern));
+    const own = rules.filter(
+      ({ permission, pattern }) => ["*", "bash"].includes(permission) && ["*", "pith *"].includes(pattern),
+    );
     return own.length > 0 && own.at(-1).action !== "deny";
   }
 
@@ -49,7 +53,12 @@ export const Pith = async ({ client, directory }) => {
   }
 
   async function report({ sessionID, messageID, tokens: { input, output, reasoning, cache } }) {
-    const usage = { input: input + cache.read + cache.write, cached: cache.read, written: cache.write, output: output + reasoning };
+    const usage = {
+      input: input + cache.read + cache.write,
+      cached: cache.read,
+      written: cache.write,
+      output: output + reasoning,
+    };
     const { status } = usage.input ? await askAbout(sessionID, "usage", { usage }, messageID) : {};
     if (status) statuses.set(sessionID, status);
   }
@@ -61,7 +70,8 @@ export const Pith = async ({ client, directory }) => {
     "shell.env": guarded(async ({ sessionID }, { env }) => {
       const folder = join(dirname(fileURLToPath(import.meta.url)), "pith-bin");
       env.PATH = [folder, env.PATH ?? process.env.PATH].join(delimiter);
-      if (sessionID) env.PITH_SESSION = (await client.session.get({ path: { id: sessionID } })).data.parentID ?? sessionID;
+      if (sessionID)
+        env.PITH_SESSION = (await client.session.get({ path: { id: sessionID } })).data.parentID ?? sessionID;
     }),
     "tool.execute.after": guarded(async ({ tool, sessionID, callID, args }, result) => {
       const text = onlyText(result.content ?? result.output);

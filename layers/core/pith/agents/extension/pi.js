@@ -99,7 +99,9 @@ export default function (pi) {
     request = historyOf(ctx);
     if (!pending.size) return undefined;
     const contents = new Map([...pending.values()].map(({ key, content }) => [key, content]));
-    const edited = event.messages.map((one) => (contents.has(keyOf(one)) ? { ...one, content: contents.get(keyOf(one)) } : one));
+    const edited = event.messages.map((one) =>
+      contents.has(keyOf(one)) ? { ...one, content: contents.get(keyOf(one)) } : one,
+    );
     return { messages: edited.filter((one) => contents.get(keyOf(one))?.length !== 0) };
   });
 
@@ -127,7 +129,13 @@ export default function (pi) {
 
   pi.on("turn_end", async (event, ctx) => {
     const { input, output, cacheRead, cacheWrite, cacheWrite1h = 0 } = event.message.usage ?? {};
-    const usage = { input: input + cacheRead + cacheWrite, cached: cacheRead, written: cacheWrite, writtenHour: cacheWrite1h, output };
+    const usage = {
+      input: input + cacheRead + cacheWrite,
+      cached: cacheRead,
+      written: cacheWrite,
+      writtenHour: cacheWrite1h,
+      output,
+    };
     const { status } = usage.input ? await askAbout(ctx, "usage", { messages: request, usage, quotas }) : {};
     if (status) ctx.ui.setStatus("pith", `pith: ${status}`);
     return stored(event);
@@ -143,7 +151,9 @@ export default function (pi) {
     const entries = entriesOf(ctx);
     const kept = entries.findIndex(({ id }) => id === firstKeptEntryId);
     // pi stores a compaction as one text, which has no place for an image.
-    const hasImage = entries.slice(0, kept).some(({ message }) => message.content?.some?.(({ type }) => type === "image"));
+    const hasImage = entries
+      .slice(0, kept)
+      .some(({ message }) => message.content?.some?.(({ type }) => type === "image"));
     if (customInstructions?.trim() || kept < 0 || hasImage) return undefined;
     const trigger = reason === "manual" ? "manual" : "full";
     const { edit, text } = await askAbout(ctx, "compact", { messages: historyOf(ctx), trigger, asText: kept });
@@ -164,11 +174,16 @@ function keyOf({ role, timestamp, toolCallId }) {
 /** Gives one of pi's messages in the form of Anthropic's API. */
 function asMessage({ role, content, toolCallId, summary, command, output, excludeFromContext }) {
   if (role === "toolResult") {
-    return { role: "user", content: [{ type: "tool_result", tool_use_id: toolCallId, content: content.filter(({ text }) => text) }] };
+    return {
+      role: "user",
+      content: [{ type: "tool_result", tool_use_id: toolCallId, content: content.filter(({ text }) => text) }],
+    };
   }
   if (role === "system") return { role, content: [] };
-  if (role === "bashExecution") return { role: "user", content: excludeFromContext ? [] : `Ran \`${command}\`\n${output}` };
-  if (role !== "assistant") return { role: "user", content: summary ?? content.filter?.(({ text }) => text) ?? content };
+  if (role === "bashExecution")
+    return { role: "user", content: excludeFromContext ? [] : `Ran \`${command}\`\n${output}` };
+  if (role !== "assistant")
+    return { role: "user", content: summary ?? content.filter?.(({ text }) => text) ?? content };
   const parts = content.map(({ type, text, thinking, thinkingSignature, id, name, arguments: input }) => {
     if (type === "toolCall") return { type: "tool_use", id, name, input };
     // Where thinking is not signed, pi keeps the name of its field in the signature's place.
