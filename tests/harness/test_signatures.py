@@ -108,7 +108,7 @@ def test_a_400_for_another_cause_is_passed_on_and_changes_nothing(rig, llm):
         assert (ending["error"]["message"], len(llm.steps)) == ("The first", 5)
 
         harness.run("Again")
-        assert llm.steps[4].thinking == [rig.distilled(thought(0))]
+        assert llm.steps[5].thinking == [rig.distilled(thought(0))]
 
         llm.script(Refusal(400, "This model's maximum context length is 1000 tokens"))
         harness.run("And again")

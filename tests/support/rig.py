@@ -1,5 +1,6 @@
 """The harness with the plugin, a scripted model, and a real `pith serve` behind a relay."""
 
+import sys
 import time
 
 from pith import Client
@@ -13,7 +14,11 @@ LOOK = [("glob", {"pattern": "*.none"})]
 
 
 def plugin_row(**config):
-    return {"insert": [{"id": "pith", "name": str(ROOT / "plugins/dsh/index.js"), "config": config}]}
+    return {
+        "insert": [
+            {"id": "pith", "name": str(ROOT / "plugins/dsh/index.js"), "config": {"python": sys.executable, **config}}
+        ]
+    }
 
 
 def passing_tests(number=0):

@@ -145,7 +145,7 @@ export class Life {
       name: "life_react",
       description:
         "Record how you feel, what you think or what you do about an event of your simulated life. Give at least one " +
-        "of the three. A part that you leave out stays as it is, and an empty one is cleared.",
+        "of them, or a choice. A part that you leave out stays as it is, and an empty one is cleared.",
       parameters: {
         type: "object",
         properties: {
