@@ -160,7 +160,8 @@ def test_the_page_lists_every_event_and_field():
     page = PAGE.read_text(encoding="utf-8")
 
     def listed(heading):
-        return set(re.findall(r"^\| `([\w-]+)` \|", page.split(f"\n### {heading}\n")[1].split("\n#")[0], re.MULTILINE))
+        table = page.split(f"\n### {heading}\n")[1].split("\n#")[0]
+        return set(re.findall(r"`([\w-]+)`", " ".join(re.findall(r"^\|(.*?)\|", table, re.MULTILINE))))
 
     assert listed("Events") == set(EVENT_NAMES)
     assert listed("Fields") == {field.alias for field in Event.model_fields.values()}
