@@ -33,7 +33,7 @@ def mappings(api):
 def test_every_control_saves_its_setting_and_no_other(console, api):
     before = api.ok("GET", "/v1/settings")
     page = console.open("settings")
-    for label in ("Shorten thinking and", "Describe the machine", "To subagents too", "Tell the agent", "host"):
+    for label in ("Shorten thinking and", "Describe the machine", "To subagents too", "Run the simulated life", "host"):
         page.get_by_label(label).click()
     for label, value in {
         "Default strategy": "custom",

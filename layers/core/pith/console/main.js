@@ -1,6 +1,6 @@
 // Starts the console, and shows the page that the address names.
 
-import { place, readAddress } from "./address.js";
+import { keepPlace, place, readAddress } from "./address.js";
 import { fill, h } from "./dom.js";
 import { loadLanguage, preferredLanguage, t } from "./language.js";
 import { lifePage } from "./life.js";
@@ -41,7 +41,7 @@ async function route(focus) {
   const name = PAGES.has(address.page) ? address.page : "overview";
   markCurrent(name);
   document.title = `${t(`page.${name}`)} · Pith`;
-  const [before, { scroll = 0 }] = [document.activeElement, place()];
+  const [before, { scroll = 0, visited }] = [document.activeElement, place()];
   const isLatest = await show(main, async () => {
     try {
       return await PAGES.get(name)(address);
@@ -51,7 +51,9 @@ async function route(focus) {
     }
   });
   if (!isLatest) return;
-  const linked = !scroll && main.querySelector("[data-linked]");
+  // A link leads to its target once. Back and a reload return to where the user was.
+  const linked = !visited && main.querySelector("[data-linked]");
+  keepPlace({ visited: true });
   if (linked) return linked.focus();
   scrollTo(0, scroll);
   // If the user has moved the focus meanwhile, it stays there.

@@ -17,11 +17,8 @@ export async function originalsSection(session, stepsRead) {
   const { sessionId } = session;
   const parameter = (name) => readAddress().query.get(name) ?? "";
   const kind = () => (KINDS.includes(parameter("kind")) ? parameter("kind") : "");
-  // Only the ledger knows which rewrites never reached the agent. Each event has the time of the one it cancels.
-  const undelivered = getAll("ledger", { sessionId, event: "block-undelivered" }).then(
-    (events) => new Set(events.map((event) => `${event.blockId} ${event.t}`)),
-    () => new Set(),
-  );
+  // Only the ledger knows which rewrites never reached the agent.
+  const undelivered = getAll("ledger", { sessionId, event: "block-undelivered" }).catch(() => []);
 
   async function load() {
     const [q, cards] = [parameter("q"), h("div.stack")];
@@ -100,7 +97,8 @@ function blockCard(block, query, undelivered, stepsRead) {
     ]);
     const forms = (verdict.forms ?? [verdict]).map((form) => ({
       ...form,
-      undelivered: lost.has(`${block.blockId} ${form.t}`),
+      // Thinking has one form. An event about a tool result has the time of the form that it means.
+      undelivered: lost.some(({ blockId, t: at }) => blockId === block.blockId && (!verdict.forms || at === form.t)),
     }));
     if (block.kind === "tool_result") return resultForms(verdict.original, forms, query, steps);
     outcome.append(...verdictLabels(forms[0]));
