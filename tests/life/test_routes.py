@@ -155,7 +155,7 @@ def test_a_bad_reaction_is_refused(api, life, body, why):
 
 
 def test_32_reactions_at_once_lose_none_even_among_uploads(either_store, life, monkeypatch):
-    monkeypatch.setattr("pith.life.repository._RETRY_SECONDS", 200)  # On a busy machine moto is slower than S3.
+    monkeypatch.setattr("pith.store.retry._SECONDS", 200)  # On a busy machine moto is slower than S3.
     names = [f"e{number}" for number in range(32)]
     life.put(day(*map(event, names)))
     start = threading.Barrier(40)
@@ -191,7 +191,7 @@ def test_endless_conflict_ends_in_an_error(api, life, monkeypatch):
     def lose(key, *_, **__):
         raise Conflict(key)
 
-    monkeypatch.setattr(repository, "_RETRY_SECONDS", 0.05)
+    monkeypatch.setattr("pith.store.retry._SECONDS", 0.05)
     monkeypatch.setattr(api.service.objects, "put", lose)
     assert api.call("PUT", f"{life.route}/days/260314", day()).json["error"]["code"] == "conflict"
 

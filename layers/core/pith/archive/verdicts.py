@@ -4,20 +4,18 @@ An empty object, recall/<first two digits>/<blockId>.<session>, finds a tool res
 """
 
 import json
-import random
-import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Literal
 
 from pith.base.errors import PithError
 from pith.base.model import dump_json
 from pith.schema.events import Event
 from pith.schema.wire import Original, SentForm
-from pith.store import Conflict, Entry, ObjectStore, StoreError
+from pith.store import Conflict, Entry, ObjectStore, StoreError, attempts
 
 _ORIGINALS = "originals/"
-_WRITE_ATTEMPTS = 16
 _THREADS = 32
 
 
@@ -157,12 +155,9 @@ class Archive:
     def _add(self, new: Verdict) -> StoredForm:
         key = _key(new.session_id, new.block_id)
         whole, etag = new, None
-        for attempt in range(_WRITE_ATTEMPTS):
-            try:
+        for _ in attempts():
+            with suppress(Conflict):
                 self._objects.put(key, dump_json(whole.wire()), if_absent=etag is None, if_match=etag)
-            except Conflict:
-                time.sleep(random.uniform(0, 0.02 * attempt))
-            else:
                 return new
             # After a conflict on S3 the other write may be unfinished, or may have failed.
             whole, etag = new, None

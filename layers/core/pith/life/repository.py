@@ -11,7 +11,6 @@ fails can leave one too many, which costs a read, and never one too few.
 """
 
 import json
-import random
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -20,16 +19,14 @@ from datetime import date, timedelta
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from pith.base.deadline import Deadline
 from pith.base.errors import PithError
 from pith.base.model import dump_json
 from pith.life.document import Document, check_document, is_made, keyed_events, read_day, summary_of
 from pith.life.reactions import Reaction, reactions_of, with_missing, with_newer
 from pith.life.times import day_date, day_name
 from pith.life.wire import DayEntry, Problem
-from pith.store import Conflict, ObjectStore, Stored
+from pith.store import Conflict, ObjectStore, Stored, attempts
 
-_RETRY_SECONDS = 20
 # S3 dates an object to the second, so a version is trusted only once no other write can share it.
 _SETTLE_SECONDS = 5
 _READERS = 32
@@ -137,8 +134,8 @@ class Days:
 
     def change(self, day: str, edit: Callable[[StoredDay | None], StoredDay], *, mark: bool = False) -> StoredDay:
         """Write what `edit` makes of the day, starting again whenever another request wrote first."""
-        deadline, pause, marked = Deadline(_RETRY_SECONDS), 0.02, False
-        while True:
+        marked = False
+        for _ in attempts():
             stored = self._objects.get(self._key(day))
             new = edit(_unpack_or_none(day, stored))
             body = dump_json({"v": 1, "document": new.document, "detached": new.detached})
@@ -149,15 +146,10 @@ class Days:
                 with ThreadPoolExecutor(_READERS) as pool:
                     list(pool.map(lambda key: self._objects.put(key, b""), self._marks(day, new.document)))
                 marked = True
-            try:
+            with suppress(Conflict):
                 self._objects.put(self._key(day), body, if_absent=not stored, if_match=stored.etag if stored else None)
-            except Conflict:
-                if deadline.left < pause:
-                    raise Conflict(f"day {day}") from None
-                time.sleep(random.uniform(0, pause))
-                pause = min(pause * 2, 1.0)
-            else:
                 return new
+        raise Conflict(f"day {day}")
 
     def delete(self, day: str, *, force: bool = False) -> bool:
         """Delete a day, and tell whether it was. One that the world engine made stays, except with `force`."""

@@ -1,10 +1,9 @@
 """Settings and overrides in the table. Every read is consistent, so a change holds from the very next request."""
 
 import json
-import random
 import shlex
-import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -15,7 +14,7 @@ from pith.base.model import explain
 from pith.schema.wire import Source
 from pith.settings.conditions import ALWAYS, Condition, stale
 from pith.settings.model import Settings
-from pith.store import Conflict, Item, Key, Table
+from pith.store import Conflict, Item, Key, Table, attempts
 
 # What an override chooses: a session's strategy for thinking, an agent preset's, or a session's for tool results.
 Scope = Literal["session", "preset", "results"]
@@ -73,7 +72,7 @@ class SettingsRepository:
 
     def patch(self, patch: dict[str, Any], if_version: int | None, review: Review) -> tuple[Settings, int]:
         """Apply a JSON merge patch, and return the new settings with their version."""
-        for attempt in range(12):
+        for _ in attempts():
             item = self._table.get([_SETTINGS]).get(_SETTINGS)
             version = item.version if item else 0
             if if_version not in (None, version):
@@ -88,11 +87,8 @@ class SettingsRepository:
             except ValidationError:
                 before = Settings()  # The patch may be the one that repairs them.
             document = merge_patch(document, review(before, _checked(document)))
-            try:
+            with suppress(Conflict):
                 version = self._table.put(_SETTINGS, {"v": 1, "settings": document}, if_version=version)
-            except Conflict:
-                time.sleep(random.uniform(0, 0.03 * (attempt + 1)))
-            else:
                 return _checked(document), version
         raise Conflict("settings")
 
