@@ -2,7 +2,7 @@
 
     .venv/bin/python -m benchmarks.service.warm [--rounds N] [--drafts FILE.jsonl]
 
-The two take turns on one moto server, in alternating order. The bar is 1.5 times, with at most 3 round trips.
+The two take turns on one moto server, in alternating order. The aim is 1.15 times, with at most 3 round trips.
 """
 
 import argparse
@@ -24,7 +24,7 @@ import boto3
 from benchmarks.service.emulator import NAME, ROOT, moto_server, rewrite_event
 from pith.base.shipped_files import sample_thinking
 
-BAR, MAX_TRIPS, WARM_UP = 1.5, 3, 10
+BAR, MAX_TRIPS, WARM_UP = 1.15, 3, 10
 
 
 def bare(s3: Any, table: Any, session_id: str, text: str) -> None:

@@ -25,8 +25,9 @@ def references(result: HistoryResult, history: History, sent: Mapping[str, SentT
     """Give the gaps that a new result can have, because earlier results show those lines."""
     earlier = history.results[: result.number]
     sources = _sources(result, earlier, sent) if len(result.facts.block.text) >= _MIN_SIZE else []
-    stays = _lines_that_stay(result, earlier, history) if sources else []
-    for run in find_repeats(result.facts.passage(SentText()), [passage for _, passage, _ in sources]):
+    repeats = list(find_repeats(result.facts.passage(SentText()), [passage for _, passage, _ in sources]))
+    stays = _lines_that_stay(result, earlier, history) if repeats else []
+    for run in repeats:
         for start, stop in runs([not stay for stay in stays[run.at : run.at + run.length]]):
             part = Run(stop - start, run.at + start, run.source, run.source_at + start)
             if gap := _gap(part, *sources[run.source]):

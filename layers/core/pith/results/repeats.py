@@ -36,12 +36,14 @@ class Run(NamedTuple):
 
 def find_repeats(new: Passage, sources: Sequence[Passage]) -> Iterator[Run]:
     """Give the longest runs that the sources show too, in order. Earlier sources win ties."""
-    at = 0
-    while sources and at < len(new.lines):
-        best = max((_match(new, at, old, number) for number, old in enumerate(sources)), key=lambda run: run.length)
-        if best.length:
-            yield best
-        at += max(best.length, 1)
+    at, known = 0, set().union(*(old.starts for old in sources))
+    while at < len(new.lines):
+        if new.windows[at] in known:
+            best = max((_match(new, at, old, number) for number, old in enumerate(sources)), key=lambda run: run.length)
+            if best.length:
+                yield best
+                at += best.length - 1
+        at += 1
 
 
 def _match(new: Passage, at: int, old: Passage, number: int) -> Run:
