@@ -41,7 +41,7 @@ def test_with_no_name_it_lists_the_agents_that_it_finds(pith, tmp_path):
     (tmp_path / "pi").touch(mode=0o755)
     claude, pi, _ = pith("install").out.splitlines()
     assert (claude, "pith install pi" in pi) == ("Claude Code is not on PATH.", True)
-    assert "pith wrap -- codex" in pith("install", "codex").err
+    assert "pith wrap --results tidy -- codex" in pith("install", "codex").err
 
 
 def test_a_file_of_the_same_name_is_neither_replaced_nor_removed(pith):
@@ -54,7 +54,7 @@ def test_a_file_of_the_same_name_is_neither_replaced_nor_removed(pith):
 
 def test_the_doctor_finds_an_outdated_or_broken_extension_and_an_upgrade_renews_it(pith):
     def diagnosis():
-        [found] = [one for one in json.loads(pith("doctor", "--json").out) if one["name"] == "pi extension"]
+        [found] = [one for one in json.loads(pith("doctor", "--json").out) if one["name"] == "extension"]
         return found
 
     pith("install", "pi")

@@ -126,6 +126,23 @@ def test_savings_are_ranked_and_do_not_simply_add_up_and_unused_servers_are_name
     assert "pith install" not in pith("audit").out
 
 
+def test_a_longer_lifetime_is_no_gain_where_a_compaction_after_the_pause_saves_more(user, audit, pith):
+    def turn(name, minute):
+        said = {"timestamp": (START + timedelta(minutes=minute)).isoformat(), "sessionId": "s"}
+        yield {"type": "assistant", "uuid": f"{name}a", "message": {"role": "assistant", "content": "Done."}, **said}
+        yield {"type": "user", "uuid": f"{name}u", "message": {"role": "user", "content": "Go on."}, **said}
+
+    outputs = ["\n".join(f"row {n}-{row} holds {row * 7919 % 1009}" for row in range(700)) for n in range(8)]
+    work = [step(f"n{n}", n, 7000 * n, 7000, result=text) for n, text in enumerate(outputs)]
+    work += [step(f"m{n}", 8 + n, 63_000 if n else 56_000, 0 if n else 7000) for n in range(3)]
+    after = [step("p", 30, 0, 63_000), *(step(f"q{n}", 31 + n, 63_000, 0) for n in range(2))]
+    claude(user, "s", *work, turn("t", 11), *after)
+    report = audit()
+    install, lifetime = report["advice"]
+    assert (install["how"], "only without Pith" in lifetime["what"]) == ("pith install claude", True)
+    assert report["savesTogether"] == install["saves"] > lifetime["saves"] > 0
+
+
 def test_a_model_with_no_price_is_given_in_tokens_only(user, audit, pith):
     claude(user, "s", step("a", 0, 0, 1000), step("b", 1, 0, 7000, model="our-own-model"))
     report = audit()

@@ -194,7 +194,7 @@ def _plugins_service(environment: Environment) -> str:
 
 def _check_extension(extension: Extension, saved: dict[str, str]) -> Diagnosis:
     """Start the background process as the installed script does, and ask it something."""
-    name, reinstall = f"{extension.agent} extension", f"Run: pith install {extension.agent}"
+    name, reinstall = "extension", f"Run: pith install {extension.agent}"
     variables = {"PITH_HOME": saved.get("home", ""), **os.environ}
     try:
         command = [saved.get("python", ""), "-P", "-m", "pith.agents.extension.start"]

@@ -1,14 +1,15 @@
 """Works out, on the user's own sessions, what each remedy would have saved."""
 
 import json
-import math
 import os
 import re
 import shlex
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import json5
@@ -20,7 +21,7 @@ from pith.audit.scan import Scan, workers
 from pith.base.errors import PithError
 from pith.billing.prices import dollars
 from pith.replay.billing import Arm
-from pith.replay.options import ReplayOptions
+from pith.replay.options import Lifetime, ReplayOptions
 from pith.replay.report import RAW, replay
 from pith.schema.models import binds_history
 from pith.transcripts import read_transcript
@@ -68,26 +69,42 @@ def advise(found: Scan, *, checks_servers: bool) -> tuple[list[Advice], float]:
     advice, together = [], 0.0
     for agent in sorted({agent for agent, *_ in found.table("cost")}):
         if cost := sum(found.table("cost", agent).values()):
-            priced = [
-                one for one in (*_pith(found, agent, cost), *_lifetimes(found, agent)) if one.saves >= _MIN_SHARE * cost
-            ]
-            # Each remedy saves its share of what the others have left.
-            together += cost * (1 - math.prod(1 - one.saves / cost for one in priced))
+            priced, saves = _priced(found, agent, cost)
+            together += saves
             advice += [*priced, *(_unused_servers(found, agent) if checks_servers else ())]
     return sorted(advice, key=lambda one: -one.saves), together
 
 
-def _pith(found: Scan, agent: str, cost: float) -> Iterator[Advice]:
-    if agent == "gemini" or (agent in EXTENSIONS and EXTENSIONS[agent].saved_settings()):
-        return
-    sample, total = found.samples[agent], found.counts[agent]
+def _priced(found: Scan, agent: str, cost: float) -> tuple[list[Advice], float]:
+    """Give the remedies for one agent that are worth its user's time, and what they would save together."""
+    least = _MIN_SHARE * cost
+    lifetimes = {case: one for case, one in _lifetimes(found, agent) if one.saves >= least}
+    advice, saves = list(lifetimes.values()), sum(one.saves for one in lifetimes.values())
+    is_installed = agent in EXTENSIONS and EXTENSIONS[agent].saved_settings()
+    if agent == "gemini" or is_installed or (share := _replayed_share(found, agent, None)) < _MIN_SHARE:
+        return advice, saves
+    pith = _pith(found, agent, share * cost)
+    # Pith saves most where the cache expires, so its share depends on the lifetime.
+    if main := next((case for case in lifetimes if case[0] == "main"), None):
+        share = _replayed_share(found, agent, main[1])
+    together = saves + share * (cost - saves)
+    if main and together < pith.saves:
+        what = f"{advice[0].what} Do this only without Pith, which saves more with the present lifetime."
+        advice[0] = advice[0].model_copy(update={"what": what})
+    return [pith, *advice], max(together, pith.saves, saves)
+
+
+def _replayed_share(found: Scan, agent: str, lifetime: Lifetime | None) -> float:
+    sample = found.samples[agent]
     logs = [one.log for one in sample]
     with workers(logs, parallel_bytes=500_000) as mapped:
-        shares = list(mapped(_saved_share, logs))
-    if len(sample) == total:
-        share = sum(share * one.cost for share, one in zip(shares, sample, strict=True)) / cost
-    else:  # The sample favours costly logs already.
-        share = sum(shares) / len(shares)
+        shares = list(mapped(partial(_saved_share, options=ReplayOptions(lifetime=lifetime)), logs))
+    # A sample favours costly logs already.
+    return fmean(shares, [one.cost for one in sample] if len(sample) == found.counts[agent] else None)
+
+
+def _pith(found: Scan, agent: str, saves: float) -> Advice:
+    sample, total, cost = found.samples[agent], found.counts[agent], sum(found.table("cost", agent).values())
     bound = sum(value for (model, _), value in found.table("cost", agent).items() if binds_history(model)) > cost / 2
     how = f"pith wrap {'--results tidy ' * bound}-- {agent}"
     if agent == "claude" or (agent in EXTENSIONS and bound):
@@ -96,10 +113,10 @@ def _pith(found: Scan, agent: str, cost: float) -> Iterator[Advice]:
         how = "pith dsh install && pith config set results tidy"
     basis = f"a sample of {len(sample)} of its {total:,} logs" if len(sample) < total else "its logs"
     what = f"Shorten tool results in {AGENT_NAMES[agent]}. This is from a replay of {basis}, before any recalls."
-    yield Advice(what=what, saves=share * cost, how=how)
+    return Advice(what=what, saves=saves, how=how)
 
 
-def _saved_share(log: Log) -> float:
+def _saved_share(log: Log, options: ReplayOptions) -> float:
     """Replay a log, and give the share of its bill that Pith would have saved."""
     with suppress(PithError):
         data = log.read()
@@ -107,25 +124,21 @@ def _saved_share(log: Log) -> float:
             data = data[: data.rfind(b"\n", 0, _REPLAYED_BYTES) + 1]
         if (transcript := read_transcript(data, log.name)).sessions:
             mode = "tidy" if log.agent == "dsh" else "fold"
-            arms = replay([transcript], [Arm("off")], ReplayOptions(), mode, in_agent=log.agent == "claude")["total"][
-                "arms"
-            ]
+            arms = replay([transcript], [Arm("off")], options, mode, in_agent=log.agent == "claude")["total"]["arms"]
             return float(arms["off"]["saving"] / (arms[RAW]["cost"]["total"] or 1))
     return 0.0
 
 
-def _lifetimes(found: Scan, agent: str) -> Iterator[Advice]:
+def _lifetimes(found: Scan, agent: str) -> Iterator[tuple[tuple[str, Lifetime], Advice]]:
+    """Give the cheaper lifetime of the main sessions, and then that of the sub-agents."""
     for whose in ("main", "subagents"):
         if (savings := found.table("lifetime", agent, whose)) and (how := _LIFETIME_SETTINGS.get((agent, whose))):
-            (lifetime,), saves = max(savings.items(), key=lambda pair: pair[1])
-            length = "an hour" if lifetime == "1h" else "five minutes"
+            lifetime: Lifetime = "1h" if savings["1h",] > savings["5m",] else "5m"
+            length, retention = ("an hour", "long") if lifetime == "1h" else ("five minutes", "short")
             of = f"{AGENT_NAMES[agent]}'s sub-agents" if whose == "subagents" else AGENT_NAMES[agent]
             what = f"Have the cache of {of} last {length}. With your pauses, that would have been cheaper."
-            yield Advice(
-                what=what,
-                saves=saves,
-                how=how.format(lifetime=lifetime, retention="long" if lifetime == "1h" else "short"),
-            )
+            how = how.format(lifetime=lifetime, retention=retention)
+            yield (whose, lifetime), Advice(what=what, saves=savings[lifetime,], how=how)
 
 
 def _unused_servers(found: Scan, agent: str) -> Iterator[Advice]:

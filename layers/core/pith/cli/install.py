@@ -52,7 +52,7 @@ def uninstall(agent: AgentName = None) -> None:
 
 def _named(agent: str) -> Extension:
     if agent not in EXTENSIONS:
-        other = "pith dsh install" if agent == "dsh" else f"pith wrap -- {agent}"
+        other = "pith dsh install" if agent == "dsh" else f"pith wrap --results tidy -- {agent}"
         raise PithError("no-extension", f"Pith can be installed in {', '.join(EXTENSIONS)}; for {agent}, use {other}")
     return EXTENSIONS[agent]
 

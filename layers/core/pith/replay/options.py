@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from typing import Literal
 
 from pith.billing.prices import NO_OVERRIDES, PriceOverrides, Prices, find_prices, find_window
 from pith.schema.providers import UNKNOWN, Provider, cache_rules, host_named, maker_of
@@ -13,6 +14,8 @@ _ASSUMED_PRICES = Prices(hit=0.006, miss=0.30, write=0.30, output=1.20, write_ho
 _ASSUMED_WINDOW = 128_000
 # A step with no recorded time is priced at this hour of the latest weekday, in UTC: a peak hour of DeepSeek's.
 _PEAK_HOUR = 2
+
+Lifetime = Literal["5m", "1h"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class ReplayOptions:
     # What every request carries, and the transcript does not show.
     system_tokens: int = 0
     uses_recorded_usage: bool = True
+    # How long Anthropic's cache is taken to last, in place of what the usage shows.
+    lifetime: Lifetime | None = None
 
     def model_of(self, step: Link) -> str:
         return self.model or step.model

@@ -91,7 +91,10 @@ def read_requests(session: Session, terms: ReplayOptions, *, as_written: bool = 
     for link in session.links:
         parent = links[link.parent]
         usage = _usage(link) if terms.uses_recorded_usage else None
+        pause = (link.time - last_time).total_seconds() if link.time and last_time else 0
         if usage:
+            if terms.lifetime and terms.rules_of(link).id == "anthropic":
+                usage = _with_lifetime(usage, terms.lifetime == "1h", pause, last_input)
             if not last_input:
                 fixed = max(0, usage.input - sum(totals[parent]))
             elif (
@@ -110,8 +113,7 @@ def read_requests(session: Session, terms: ReplayOptions, *, as_written: bool = 
         if link.is_step:
             asked = 3600 if usage and usage.written_hour else asked
             rules = terms.rules_of(link)
-            lifetime = max(asked, rules.cache_seconds)
-            paused = bool(link.time and last_time and (link.time - last_time).total_seconds() > lifetime)
+            paused = pause > max(asked, rules.cache_seconds)
             # An agent can ask for a cache that lasts longer than the default.
             expired = paused and not (usage and usage.cached > usage.input / 2)
             # As in the proxy, Anthropic's look-back holds only for requests with breakpoints. The usage shows those.
@@ -122,6 +124,15 @@ def read_requests(session: Session, terms: ReplayOptions, *, as_written: bool = 
             )
             last_time = link.time
     return result
+
+
+def _with_lifetime(usage: ProviderUsage, is_hour: bool, pause: float, last_input: int) -> ProviderUsage:
+    """Give a request's usage under a cache that lasts an hour, or five minutes."""
+    cached, cacheable = usage.cached, usage.cached + usage.written
+    if 300 < pause <= 3600:
+        cached = max(cached, min(last_input, cacheable)) if is_hour else 0
+    written = cacheable - cached
+    return usage.model_copy(update={"cached": cached, "written": written, "written_hour": written * is_hour})
 
 
 def _size(message: Message) -> Size:
