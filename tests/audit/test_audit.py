@@ -143,6 +143,14 @@ def test_a_longer_lifetime_is_no_gain_where_a_compaction_after_the_pause_saves_m
     assert report["savesTogether"] == install["saves"] > lifetime["saves"] > 0
 
 
+def test_a_log_whose_lines_end_in_carriage_returns_is_named(user, audit):
+    claude(user, "s", step("a", 0, 0, 1000))
+    log = next(user.rglob("s.jsonl"))
+    log.write_bytes(log.read_bytes().replace(b"\n", b"\r"))
+    [problem] = audit()["skipped"]
+    assert "s.jsonl: not a log" in problem
+
+
 def test_a_model_with_no_price_is_given_in_tokens_only(user, audit, pith):
     claude(user, "s", step("a", 0, 0, 1000), step("b", 1, 0, 7000, model="our-own-model"))
     report = audit()

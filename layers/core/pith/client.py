@@ -110,9 +110,7 @@ class Client:
                 about["kind"] = None if kind == "thinking" else kind
                 self.report_secret(text, about, dry_run=dry_run, timeout=round(deadline.left, 1))
                 raise PithError("secret", REASONS["secret"])
-            reply = _parse(
-                Rewrite, self.request("POST", "/v1/rewrite", body=_given(body), timeout=round(deadline.left, 1))
-            )
+            reply = self.call("/v1/rewrite", Rewrite, _given(body), round(deadline.left, 1))
             if reply.block_id != block_id(text) or not (reply.text.strip() or reply.status != "replaced"):
                 raise PithError("bad-reply", "the service's reply is not about this text", 502)
         except PithError as error:
@@ -144,13 +142,11 @@ class Client:
         session_id = session_id and safe_id(session_id)
         body = {"text": text, "sessionId": session_id, "strategy": strategy, "agentPreset": agent_preset}
         fields, seconds = _given(body) | {"deadlineMs": self.deadline_ms}, self.deadline_ms / 1000 + _TRAVEL_SECONDS
-        return _parse(SelfTest, self.request("POST", "/v1/self-test", body=fields, timeout=seconds))
+        return self.call("/v1/self-test", SelfTest, fields, seconds)
 
     def original(self, session_id: str, block_id: str) -> Original:
         """Fetch an archived block with the verdict on it."""
-        return _parse(
-            Original, self.request("GET", f"/v1/sessions/{safe_id(session_id)}/originals/{safe_id(block_id)}")
-        )
+        return self.call(f"/v1/sessions/{safe_id(session_id)}/originals/{safe_id(block_id)}", Original)
 
     def recall(
         self,
@@ -165,7 +161,7 @@ class Client:
         """Fetch one page of an original by the id in its marker. `lines` is a range such as "10-40"."""
         query = {"lines": lines, "grep": grep, "offset": offset, "via": via}
         query["session"] = safe_id(session_id) if session_id else None
-        return _parse(Recalled, self.request("GET", f"/v1/recall/{quote(id.strip(), safe='') or '-'}", query=query))
+        return self.call(f"/v1/recall/{quote(id.strip(), safe='') or '-'}", Recalled, **query)
 
     def settings(self) -> dict[str, Any]:
         """Fetch all the settings, defaults included."""
@@ -205,10 +201,21 @@ class Client:
             self._patterns = time.monotonic() + _PATTERNS_SECONDS, patterns
         return reply
 
-    def call(self, path: str, reply: type[R], body: Model | None = None, **query: str | int | None) -> R:
-        """Call a route whose bodies have models: by POST with a `body`, and else by GET."""
-        method = "POST" if body else "GET"
-        return _parse(reply, self.request(method, path, query=query, body=body.wire() if body else None))
+    def call(
+        self,
+        path: str,
+        reply: type[R],
+        body: Model | Mapping[str, Any] | None = None,
+        timeout: float = _TIMEOUT_SECONDS,
+        /,
+        **query: str | int | None,
+    ) -> R:
+        """Call a route whose reply has a model: by POST with a `body`, and else by GET."""
+        method, fields = "GET" if body is None else "POST", body.wire() if isinstance(body, Model) else body
+        try:
+            return reply.model_validate(self.request(method, path, query=query, body=fields, timeout=timeout))
+        except ValidationError:
+            raise PithError("bad-reply", "the reply is not in Pith's format; is PITH_URL its address?", 502) from None
 
     def items(self, path: str, *, query: Mapping[str, str | int | None] | None = None) -> Iterator[dict[str, Any]]:
         """Yield the items of a paged list, fetching pages as they are needed."""
@@ -316,10 +323,3 @@ def _read(response: httpx.Response, where: str) -> dict[str, Any]:
         case {"message": str(message)}:  # an error of API Gateway's own
             raise PithError(f"http-{status}", f"{where} answered {status}: {message[:200]}", status)
     raise PithError(f"http-{status}", f"{where} answered {status} {response.reason_phrase}", status)
-
-
-def _parse(shape: type[R], reply: dict[str, Any]) -> R:
-    try:
-        return shape.model_validate(reply)
-    except ValidationError:
-        raise PithError("bad-reply", "the reply is not in Pith's format; is PITH_URL Pith's address?", 502) from None

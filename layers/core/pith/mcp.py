@@ -97,12 +97,13 @@ class _Tools:
     ) -> str:
         """Search the originals of shortened thinking and tool results in this project, newest first. Read a match
         with pith_recall."""
-        asked = {"q": query, "session": session, "cursor": cursor, "folder": self._project}
+        from pith.schema.recall import Matches
+
         with _service() as client:
-            matches = client.request("GET", "/v1/recall", query=asked)
-        if self._project and not (matches["items"] or matches["next"]):
-            return f"{matches['text']} Only sessions in {self._project} were searched; the user can add --all-projects."
-        return str(matches["text"])
+            matches = client.call("/v1/recall", Matches, q=query, session=session, cursor=cursor, folder=self._project)
+        if self._project and not (matches.items or matches.next):
+            return f"{matches.text} Only sessions in {self._project} were searched; the user can add --all-projects."
+        return matches.text
 
     def device_snapshot(self) -> str:
         """Describe the machine that you run on: its system, hardware and current state."""

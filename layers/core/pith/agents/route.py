@@ -94,8 +94,9 @@ def _resumes_cuts(agent: Agent, run: Invocation, options: ProxyOptions) -> bool:
 
 def _saved_results() -> str:
     from pith.client import command_client
+    from pith.schema.archive import SessionSettings
 
     with suppress(PithError), command_client() as client:
-        stored = client.request("GET", "/v1/sessions/new/results", timeout=_SETTINGS_SECONDS)
-        return str(stored["setting"]) if stored.get("isSaved") else "off"
+        stored = client.call("/v1/sessions/new/results", SessionSettings, None, _SETTINGS_SECONDS)
+        return stored.setting if stored.is_saved else "off"
     return "off"

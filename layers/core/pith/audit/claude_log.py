@@ -83,7 +83,8 @@ def read_claude(log: Log, problems: list[str]) -> list[SessionEvents]:
                         # Claude Code may cut a text in the middle of a character.
                         row = _decode(_HALF_A_PAIR.sub(rb"\\u002", line).decode("utf-8-sig", "replace"))
                     except DecodeError:
-                        bad += line.endswith(b"\n") and bool(line.strip())
+                        # A last line with no end is still being written.
+                        bad += (b"\n" in line or b"\r" in line) and bool(line.strip())
                         continue
                 good += 1
                 reader.take(row)

@@ -68,26 +68,26 @@ def _beside(raw: TokenFacts, sent: TokenFacts) -> TokenFacts:
     return raw.model_copy(update=own | {"results_removed": raw.sent - sent.sent})
 
 
-def bill(session: Session, requests: Requests, facts: Sequence[TokenFacts], arm: Arm, terms: ReplayOptions) -> Bill:
+def bill(session: Session, requests: Requests, facts: Sequence[TokenFacts], arm: Arm, options: ReplayOptions) -> Bill:
     """Price each request as the arm would have sent it, and the rewriter's calls."""
     result = Bill([], dict.fromkeys(("hit", "miss", "output"), 0.0), dict.fromkeys(("hit", "miss", "output"), 0.0))
     shows_cache = requests.shows_cache
     for request, one in zip(requests.items, facts, strict=True):
-        step, rules = request.step, terms.rules_of(request.step)
+        step, rules = request.step, options.rules_of(request.step)
         unshortened = _unshortened(request, one, rules, requests, shows_cache)
         usage = compare(unshortened, one, rules, dry_run=True).shortened
         # An estimate can pass the model's window, but a real request cannot, and so never pays a higher tier for that.
-        size = usage.input if request.usage else min(usage.input, terms.window_of(step))
-        prices, evicted = terms.prices_of(step, size), usage.cached * terms.cold
+        size = usage.input if request.usage else min(usage.input, options.window_of(step))
+        prices, evicted = options.prices_of(step, size), usage.cached * options.cold
         hit_cost, miss_cost = prices.input_costs(usage)
         result.contexts.append(usage.input)
         parts = [
-            ("hit", usage.cached - evicted, hit_cost * (1 - terms.cold)),
+            ("hit", usage.cached - evicted, hit_cost * (1 - options.cold)),
             ("miss", usage.uncached + evicted, miss_cost + evicted * prices.write / 1e6),
             ("output", usage.output, usage.output * prices.output / 1e6),
         ]
         if extra := usage.compaction:
-            prices = terms.prices_of(step, extra.input)
+            prices = options.prices_of(step, extra.input)
             costs = (*prices.input_costs(extra), extra.output * prices.output / 1e6)
             parts += zip(("hit", "miss", "output"), (extra.cached, extra.uncached, extra.output), costs, strict=True)
         for name, count, cost in parts:
@@ -97,7 +97,7 @@ def bill(session: Session, requests: Requests, facts: Sequence[TokenFacts], arm:
     calls = [arm.usage.get(text, (0, 0)) for text in dict.fromkeys(block.text for block in session.shortenable)]
     read, written = sum(call[0] for call in calls), sum(call[1] for call in calls)
     result.tokens |= {"rewriter_input": read, "rewriter_output": written}
-    result.costs["rewriter"] = (read * terms.rewriter.miss + written * terms.rewriter.output) / 1e6
+    result.costs["rewriter"] = (read * options.rewriter.miss + written * options.rewriter.output) / 1e6
     return result
 
 

@@ -70,14 +70,14 @@ class Requests:
         return Size(0 if is_dropped else before.thinking + size.thinking, before.other + size.other)
 
 
-def read_requests(session: Session, terms: ReplayOptions, *, as_written: bool = False) -> Requests:
+def read_requests(session: Session, options: ReplayOptions, *, as_written: bool = False) -> Requests:
     """List a session's requests. Where the input fell, the oldest messages are left out from there on.
 
     With `as_written`, the usage has no say in what a request held.
     """
     sizes = {link.message: _size(link.message) for link in session.links}
-    shown = _shown_reads(session.steps, sizes) if terms.uses_recorded_usage and not as_written else None
-    result = Requests([], sizes, shown or _known_reads(session, terms), shown is not None)
+    shown = _shown_reads(session.steps, sizes) if options.uses_recorded_usage and not as_written else None
+    result = Requests([], sizes, shown or _known_reads(session, options), shown is not None)
     links: dict[Link | None, Link | None] = {None: None}
     totals: dict[Link | None, Size] = {None: Size()}
 
@@ -86,15 +86,15 @@ def read_requests(session: Session, terms: ReplayOptions, *, as_written: bool = 
         totals[attached] = result.add(totals[parent], link.message)
         return attached
 
-    fixed = unseen = terms.system_tokens
+    fixed = unseen = options.system_tokens
     last_input, last_time, asked = 0, None, 0
     for link in session.links:
         parent = links[link.parent]
-        usage = _usage(link) if terms.uses_recorded_usage else None
+        usage = _usage(link) if options.uses_recorded_usage else None
         pause = (link.time - last_time).total_seconds() if link.time and last_time else 0
         if usage:
-            if terms.lifetime and terms.rules_of(link).id == "anthropic":
-                usage = _with_lifetime(usage, terms.lifetime == "1h", pause, last_input)
+            if options.lifetime and options.rules_of(link).id == "anthropic":
+                usage = _with_lifetime(usage, options.lifetime == "1h", pause, last_input)
             if not last_input:
                 fixed = max(0, usage.input - sum(totals[parent]))
             elif (
@@ -108,11 +108,11 @@ def read_requests(session: Session, terms: ReplayOptions, *, as_written: bool = 
                 result.truncations += 1
             last_input, unseen = usage.input, max(0, usage.input - sum(totals[parent]))
             result.recorded_tokens += usage.input
-            result.counted_tokens += terms.system_tokens + sum(totals[parent])
+            result.counted_tokens += options.system_tokens + sum(totals[parent])
         links[link] = step = attach(link, parent)
         if link.is_step:
             asked = 3600 if usage and usage.written_hour else asked
-            rules = terms.rules_of(link)
+            rules = options.rules_of(link)
             paused = pause > max(asked, rules.cache_seconds)
             # An agent can ask for a cache that lasts longer than the default.
             expired = paused and not (usage and usage.cached > usage.input / 2)
@@ -154,8 +154,8 @@ def _newest(end: Link | None, room: int, requests: Requests) -> list[Link]:
     return kept[::-1]
 
 
-def _known_reads(session: Session, terms: ReplayOptions) -> Reads:
-    reads = terms.host_of(session.steps[0]).reads_thinking if session.steps else "all"
+def _known_reads(session: Session, options: ReplayOptions) -> Reads:
+    reads = options.host_of(session.steps[0]).reads_thinking if session.steps else "all"
     return "all" if reads == "with-tools" else reads
 
 

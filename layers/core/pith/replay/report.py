@@ -31,7 +31,7 @@ _CUT_ALREADY = (
 def replay(
     transcripts: Sequence[Transcript],
     strategies: Sequence[Arm],
-    terms: ReplayOptions,
+    options: ReplayOptions,
     results: str = "off",
     run_chain: RunChain | None = None,
     through_pith: Collection[str] = (),
@@ -53,26 +53,28 @@ def replay(
         read = []
         for session in transcript.sessions:
             plan: Callable[[Requests], ResultEdits]
-            plan = partial(plan_results, session, mode=results, terms=terms, run_chain=run_chain)
-            if session.steps and (in_agent or binds_history(terms.model_of(session.steps[0]))):
+            plan = partial(plan_results, session, mode=results, options=options, run_chain=run_chain)
+            if session.steps and (in_agent or binds_history(options.model_of(session.steps[0]))):
                 plan = partial(
-                    plan_in_agent, mode=results, terms=terms, run_chain=run_chain, log_format=transcript.format
+                    plan_in_agent, mode=results, options=options, run_chain=run_chain, log_format=transcript.format
                 )
             # A subagent's requests have the id of its parent.
             is_known = session.id.partition("/")[0] in through_pith or has_recalls(session)
-            requests, edits = _read(session, strategies, terms, plan if results != "off" else lambda _: None, is_known)
+            requests, edits = _read(
+                session, strategies, options, plan if results != "off" else lambda _: None, is_known
+            )
             read.append(requests)
             arms = [*((arm, None) for arm in bounds), *((arm, edits) for arm in strategies)]
             if write_request:
-                first = _as_run([*strategies, *bounds][0], session, terms, edits)
+                first = _as_run([*strategies, *bounds][0], session, options, edits)
                 for line in request_lines(session, requests, first, edits):
                     write_request(line)
             if is_far_smaller(requests):
                 arms = [(Arm(arm.name), None) for arm, _ in arms]
                 findings[_CUT_ALREADY] += 1
-            figures = _session(session, requests, arms, terms)
+            figures = _session(session, requests, arms, options)
             rows.append({"file": transcript.file, "format": transcript.format, **figures})
-            findings.update(_findings(session, requests, terms, bool(edits and edits.is_bound and results == "fold")))
+            findings.update(_findings(session, requests, options, bool(edits and edits.is_bound and results == "fold")))
         findings.update(_miscounts(read))
         for finding, count in findings.items():
             where = f", in {count} of {len(read)} sessions" if len(read) > 1 else ""
@@ -85,42 +87,44 @@ def replay(
         for arm in (*bounds, *strategies)
     }
     return {
-        "terms": {**_terms([step for session in sessions for step in session.steps], terms), "results": results},
+        "terms": {**_terms([step for session in sessions for step in session.steps], options), "results": results},
         "total": {"sessions": len(rows), **counts, "arms": totals},
         "sessions": rows,
         "warnings": warnings,
     }
 
 
-def _as_run(arm: Arm, session: Session, terms: ReplayOptions, edits: ResultEdits | None) -> Arm:
+def _as_run(arm: Arm, session: Session, options: ReplayOptions, edits: ResultEdits | None) -> Arm:
     """Thinking waits for a fold only where there can be one, and where the provider has it in its cache until then."""
     can_fold = bool(edits and not edits.is_bound and not edits.in_agent)
-    return replace(arm, waits_for_fold=arm.waits_for_fold and can_fold and _terms(session.steps, terms)["outputCached"])
+    return replace(
+        arm, waits_for_fold=arm.waits_for_fold and can_fold and _terms(session.steps, options)["outputCached"]
+    )
 
 
 def _read(
     session: Session,
     strategies: Sequence[Arm],
-    terms: ReplayOptions,
+    options: ReplayOptions,
     plan: Callable[[Requests], ResultEdits | None],
     ran_through_pith: bool,
 ) -> tuple[Requests, ResultEdits | None]:
     """Read a session's requests as they were without Pith, and plan its tool results."""
-    requests = read_requests(session, terms)
+    requests = read_requests(session, options)
     if not (ran_through_pith and requests.recorded_tokens):
         edits = plan(requests)
         # What looks like dropped messages may have been a fold.
-        probe = read_requests(session, terms, as_written=True) if requests.truncations else requests
+        probe = read_requests(session, options, as_written=True) if requests.truncations else requests
         cuts = plan(probe) if requests.truncations else edits
         # Thinking may have been shortened at once, or only at a fold.
         arms = (replace(arm, waits_for_fold=waits) for arm in strategies for waits in {False, bool(cuts)})
         if not (probe.recorded_tokens and any(shows_cuts(probe, token_facts(probe, arm, cuts)) for arm in arms)):
             return requests, edits
-    requests = without_pith(read_requests(session, terms, as_written=True))
+    requests = without_pith(read_requests(session, options, as_written=True))
     return requests, plan(requests)
 
 
-def _findings(session: Session, requests: Requests, terms: ReplayOptions, is_bound: bool) -> Iterator[str]:
+def _findings(session: Session, requests: Requests, options: ReplayOptions, is_bound: bool) -> Iterator[str]:
     """Say what the user should know before trusting a session's figures."""
     if requests.is_rebuilt:
         yield _REBUILT
@@ -136,8 +140,8 @@ def _findings(session: Session, requests: Requests, terms: ReplayOptions, is_bou
         yield "the recorded usage shows no cache, so hits are estimated. If the provider has none, add --cold 1"
     if is_bound:
         yield "the model binds its history, and Pith cannot compact in this agent, so fold acts as tidy"
-    last_steps = {terms.model_of(step): step for step in session.steps}
-    for model in (model for model, step in last_steps.items() if not terms.known_prices(step)):
+    last_steps = {options.model_of(step): step for step in session.steps}
+    for model in (model for model, step in last_steps.items() if not options.known_prices(step)):
         cause = f"no price is known for {model}" if model else "no model is named"
         yield f"{cause}, so {ASSUMED_MODEL}'s prices are assumed. Give --model, or --hit-price and --miss-price"
 
@@ -159,38 +163,38 @@ def _miscounts(read: Sequence[Requests]) -> dict[str, int]:
     return found
 
 
-def _terms(steps: Sequence[Link], terms: ReplayOptions) -> dict[str, Any]:
-    """Give the terms of the model that answered most often, as they were at its last step."""
-    models = Counter(map(terms.model_of, steps))
-    step = max(reversed(steps), key=lambda one: models[terms.model_of(one)], default=Link(Message(""), None, True))
-    prices = terms.prices_of(step)
+def _terms(steps: Sequence[Link], options: ReplayOptions) -> dict[str, Any]:
+    """Give the prices and limits of the model that answered most often, as they were at its last step."""
+    models = Counter(map(options.model_of, steps))
+    step = max(reversed(steps), key=lambda one: models[options.model_of(one)], default=Link(Message(""), None, True))
+    prices = options.prices_of(step)
     return {
-        "model": terms.model_of(step) or None,
+        "model": options.model_of(step) or None,
         "hitPrice": prices.hit,
         "missPrice": prices.write,
         "outputPrice": prices.output,
-        "rewriterInputPrice": terms.rewriter.miss,
-        "rewriterOutputPrice": terms.rewriter.output,
-        "outputCached": terms.rules_of(step).caches_output,
-        "cold": terms.cold,
-        "window": terms.window_of(step),
-        "systemTokens": terms.system_tokens,
+        "rewriterInputPrice": options.rewriter.miss,
+        "rewriterOutputPrice": options.rewriter.output,
+        "outputCached": options.rules_of(step).caches_output,
+        "cold": options.cold,
+        "window": options.window_of(step),
+        "systemTokens": options.system_tokens,
     }
 
 
 def _session(
-    session: Session, requests: Requests, arms: Sequence[tuple[Arm, ResultEdits | None]], terms: ReplayOptions
+    session: Session, requests: Requests, arms: Sequence[tuple[Arm, ResultEdits | None]], options: ReplayOptions
 ) -> dict[str, Any]:
     cases = {
-        "saving": terms,
-        "savingIfOutputCached": replace(terms, output_cached=True),
-        "savingIfOutputUncached": replace(terms, output_cached=False),
+        "saving": options,
+        "savingIfOutputCached": replace(options, output_cached=True),
+        "savingIfOutputUncached": replace(options, output_cached=False),
     }
-    own_terms = _terms(session.steps, terms)
+    own_terms = _terms(session.steps, options)
     bills: dict[str, dict[str, Bill]] = {}
     figures = {}
     for arm, edits in arms:
-        facts = token_facts(requests, _as_run(arm, session, terms, edits), edits)
+        facts = token_facts(requests, _as_run(arm, session, options, edits), edits)
         bills[arm.name] = {name: bill(session, requests, facts, arm, case) for name, case in cases.items()}
         figures[arm.name] = {
             **_figures(bills[arm.name]["saving"], own_terms["window"]),

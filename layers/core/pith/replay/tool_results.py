@@ -43,7 +43,7 @@ class ResultEdits:
 
 
 def plan_in_agent(
-    requests: Requests, mode: str, terms: ReplayOptions, run_chain: RunChain | None, log_format: str
+    requests: Requests, mode: str, options: ReplayOptions, run_chain: RunChain | None, log_format: str
 ) -> ResultEdits:
     """Plan each request as the agent's extension would. OpenCode's cannot compact, and pi's removes no call."""
     edits = ResultEdits(is_bound=log_format in _WITHOUT_COMPACTION)
@@ -51,16 +51,16 @@ def plan_in_agent(
     for_an_hour = False
     for request in requests.items:
         for_an_hour |= bool(request.usage and request.usage.written_hour)
-        options = PlanOptions("fold" if mode == "fold" and not edits.is_bound else "tidy", "tool")
-        options = options.priced(terms.known_prices(request.step), for_an_hour=for_an_hour)
-        sent = replay.send(request, options, is_bound=bool(binds_history(terms.model_of(request.step))))
+        planning = PlanOptions("fold" if mode == "fold" and not edits.is_bound else "tidy", "tool")
+        planning = planning.priced(options.known_prices(request.step), for_an_hour=for_an_hour)
+        sent = replay.send(request, planning, is_bound=bool(binds_history(options.model_of(request.step))))
         edits.in_agent[request.step] = sent
         edits.folds += sent.is_compacted
     return edits
 
 
 def plan_results(
-    session: Session, requests: Requests, mode: str, terms: ReplayOptions, run_chain: RunChain | None = None
+    session: Session, requests: Requests, mode: str, options: ReplayOptions, run_chain: RunChain | None = None
 ) -> ResultEdits:
     """Plan each request in turn, for an agent that has the recall tool. `run_chain` stands in for `tidy`."""
     edits, state = ResultEdits(), session_core.Session()
@@ -69,11 +69,11 @@ def plan_results(
     for request in requests.items:
         history = session.history(request.step)[:-1]
         messages = [link.message for link in history]
-        is_bound = binds_history(terms.model_of(request.step))
+        is_bound = binds_history(options.model_of(request.step))
         may_fold = signed.isdisjoint(messages) if is_bound is None else not is_bound
-        options = _options(request, mode, terms)._replace(may_fold=may_fold)
+        planning = _plan_options(request, mode, options)._replace(may_fold=may_fold)
         read = History().extended(messages)
-        tidied, folded = state.shorten(read, recorded, options, run_chain=run_chain and partial(map, run_chain))
+        tidied, folded = state.shorten(read, recorded, planning, run_chain=run_chain and partial(map, run_chain))
         changed = {change.key: change.sent for change in (*tidied, *folded)}
         recorded |= changed
         edits.by_step[request.step] = [
@@ -86,12 +86,12 @@ def plan_results(
     return edits
 
 
-def _options(request: Request, mode: str, terms: ReplayOptions) -> PlanOptions:
+def _plan_options(request: Request, mode: str, options: ReplayOptions) -> PlanOptions:
     if mode != "fold":
         return PlanOptions("tidy", "tool")
-    window = terms.known_window(request.step)
+    window = options.known_window(request.step)
     folding = PlanOptions(
         "fold", "tool", window=window, fixed_tokens=request.fixed, expired=request.expired, look_back=request.look_back
     )
     for_an_hour = bool(request.usage and request.usage.written_hour)
-    return folding.priced(terms.known_prices(request.step), for_an_hour=for_an_hour)
+    return folding.priced(options.known_prices(request.step), for_an_hour=for_an_hour)

@@ -88,24 +88,24 @@ class FoldCandidate(NamedTuple):
 
 
 def choose(
-    history: History, sent: Mapping[str, SentText], terms: PlanOptions, recall: Recall
+    history: History, sent: Mapping[str, SentText], options: PlanOptions, recall: Recall
 ) -> tuple[list[FoldCandidate], Reason | None]:
     """Return the results to fold now, the newest first, and the reason."""
     context = history.tokens + sum(result.facts.tokens(sent[result.key]) for result in history.results)
     activity = _Activity(history)
-    if terms.window and context + terms.fixed_tokens > _NEAR_WINDOW * terms.window:
+    if options.window and context + options.fixed_tokens > _NEAR_WINDOW * options.window:
         for haste in _HASTE:
-            batch = list(fold_candidates(history, sent, recall, terms.held, partial(activity.has_left, haste=haste)))
-            saved = sum(ripe.saved for ripe in batch)
-            if context + terms.fixed_tokens - saved <= _WINDOW_AIM * terms.window:
+            batch = list(fold_candidates(history, sent, recall, options.held, partial(activity.has_left, haste=haste)))
+            saved = sum(candidate.saved for candidate in batch)
+            if context + options.fixed_tokens - saved <= _WINDOW_AIM * options.window:
                 break
         if saved > _MIN_WINDOW_BATCH_SHARE * context:
             return batch, "window"
-    has_left = partial(activity.has_left, haste=_HASTE_ONCE_EXPIRED if terms.expired else 1)
-    batch = list(fold_candidates(history, sent, recall, terms.held, has_left))
-    if batch and terms.expired:
+    has_left = partial(activity.has_left, haste=_HASTE_ONCE_EXPIRED if options.expired else 1)
+    batch = list(fold_candidates(history, sent, recall, options.held, has_left))
+    if batch and options.expired:
         return batch, "expired"
-    batch = _best_paying(batch, history, terms, context)
+    batch = _best_paying(batch, history, options, context)
     return batch, "pays" if batch else None
 
 
@@ -114,15 +114,19 @@ def steps_left(history: History, *, starts_turn: bool) -> float:
     return 1 + _STEPS_LEFT_SHARE * history.steps + _STEPS_OF_A_TURN * starts_turn
 
 
-def _best_paying(batch: list[FoldCandidate], history: History, terms: PlanOptions, context: int) -> list[FoldCandidate]:
+def _best_paying(
+    batch: list[FoldCandidate], history: History, options: PlanOptions, context: int
+) -> list[FoldCandidate]:
     """Choose how far back to fold: the further, the more is saved, and the more of the cache is lost."""
     requests = steps_left(history, starts_turn=history.steps in history.turns)
     best, count = 0.0, 0
-    totals = accumulate(ripe.saved for ripe in batch)
-    for number, (ripe, saved) in enumerate(zip(batch, totals, strict=True), 1):
-        is_out_of_sight = terms.look_back is not None and history.blocks - ripe.result.blocks >= terms.look_back
-        lost = context if is_out_of_sight else ripe.cached
-        gain = saved * terms.hit * requests - (lost - saved) * (terms.miss - terms.hit)
+    totals = accumulate(candidate.saved for candidate in batch)
+    for number, (candidate, saved) in enumerate(zip(batch, totals, strict=True), 1):
+        is_out_of_sight = (
+            options.look_back is not None and history.blocks - candidate.result.blocks >= options.look_back
+        )
+        lost = context if is_out_of_sight else candidate.cached
+        gain = saved * options.hit * requests - (lost - saved) * (options.miss - options.hit)
         if gain > best and saved >= _MIN_BATCH_SHARE * context:
             best, count = gain, number
     return batch[:count]

@@ -51,26 +51,26 @@ class Plan(NamedTuple):
     new: Sequence[PlacedBlock] = ()
 
 
-def plan(messages: Sequence[Message], recorded: Mapping[str, SentText], terms: PlanOptions) -> Plan:
+def plan(messages: Sequence[Message], recorded: Mapping[str, SentText], options: PlanOptions) -> Plan:
     """Say which results to tidy and which to fold, given what was sent for each before.
 
     A result with no record was sent as it is. Messages must not be changed once they have been passed here.
     """
-    return plan_for(History().extended(messages), recorded, terms)
+    return plan_for(History().extended(messages), recorded, options)
 
 
-def plan_for(history: History, recorded: Mapping[str, SentText], terms: PlanOptions) -> Plan:
+def plan_for(history: History, recorded: Mapping[str, SentText], options: PlanOptions) -> Plan:
     """Do what `plan` does, for a history that has been read already."""
     sent = {result.key: recorded.get(result.key) or _ORIGINAL for result in history.results}
-    if not terms.recall:
+    if not options.recall:
         return Plan(history.placed, [], [])
     changes = {key: Change(key, block, _ORIGINAL) for key, block in broken_references(history, sent)}
     sent |= dict.fromkeys(changes, _ORIGINAL)
     folds, reason = [], None
-    if terms.mode == "fold" and terms.may_fold:
-        batch, reason = choose(history, sent, terms, terms.recall)
+    if options.mode == "fold" and options.may_fold:
+        batch, reason = choose(history, sent, options, options.recall)
         for result, keep, _, _ in reversed(batch):
-            before, sent[result.key] = sent[result.key].text, result.facts.note(terms.recall, keep)
+            before, sent[result.key] = sent[result.key].text, result.facts.note(options.recall, keep)
             folds.append(Change(result.key, result.facts.block, sent[result.key], len(before or "") or None))
     new = []
     for result in history.results:
@@ -78,12 +78,12 @@ def plan_for(history: History, recorded: Mapping[str, SentText], terms: PlanOpti
         is_new = result.step == history.steps and recorded.get(result.key) is None
         if not is_new or facts.kind in ("recall", "instructions") or facts.is_too_large:
             continue
-        if result.key in terms.held:
+        if result.key in options.held:
             continue
         if asked := _asked_again(result, history, sent):
-            sent[result.key] = _with_way_back(result, asked, sent, terms.recall)
+            sent[result.key] = _with_way_back(result, asked, sent, options.recall)
         else:
-            sent[result.key] = _tidy(result, history, sent, terms)
+            sent[result.key] = _tidy(result, history, sent, options)
             new.append(history.placed[result.number])
         if sent[result.key].text is not None:
             changes[result.key] = Change(result.key, facts.block, sent[result.key])
@@ -103,10 +103,10 @@ def broken_references(history: History, sent: Mapping[str, SentText]) -> list[tu
     return broken
 
 
-def _tidy(result: HistoryResult, history: History, sent: Mapping[str, SentText], terms: PlanOptions) -> SentText:
+def _tidy(result: HistoryResult, history: History, sent: Mapping[str, SentText], options: PlanOptions) -> SentText:
     text, (_, tool, arguments) = result.facts.block.text, result.facts.call
     repeats = list(references(result, history, sent))
-    made = tidy(text, tool, arguments, recall=terms.recall, repeats=repeats, thin_numbers=terms.thin_numbers)
+    made = tidy(text, tool, arguments, recall=options.recall, repeats=repeats, thin_numbers=options.thin_numbers)
     return _ORIGINAL if made.text == text else SentText(made.text, gaps=made.gaps)
 
 

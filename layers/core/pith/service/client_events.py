@@ -25,58 +25,58 @@ _NAMES = {
 
 def record_client_events(service: Service, reported: Sequence[AnyClientEvent]) -> int:
     """Write the events to the ledger, and return how many were written."""
-    events = [event for told in reported if (event := _to_ledger(service, told))]
+    events = [event for report in reported if (event := _to_ledger(service, report))]
     service.ledger.write(events)
     return len(events)
 
 
-def _to_ledger(service: Service, told: AnyClientEvent) -> Event | None:
+def _to_ledger(service: Service, report: AnyClientEvent) -> Event | None:
     """Make the event for a report. Return None for an inheritance."""
-    if isinstance(told, InheritedEvent):
-        service.archive.inherit(told.session_id, told.ids)
+    if isinstance(report, InheritedEvent):
+        service.archive.inherit(report.session_id, report.ids)
         return None
-    if isinstance(told, RequestEvent):
-        return _request(told)
-    fields = told.model_dump(exclude={"code", "call_id"})
-    if isinstance(told, SessionEvent):
+    if isinstance(report, RequestEvent):
+        return _request(report)
+    fields = report.model_dump(exclude={"code", "call_id"})
+    if isinstance(report, SessionEvent):
         return Event(event="session-named", via="client", **fields)
-    name, reason = _NAMES[told.code]
-    return Event(event=name, reason=reason, chars_in=told.chars, via="client", **fields)
+    name, reason = _NAMES[report.code]
+    return Event(event=name, reason=reason, chars_in=report.chars, via="client", **fields)
 
 
-def _request(told: RequestEvent) -> Event:
+def _request(report: RequestEvent) -> Event:
     """Record a request's usage beside the estimate for the same request without Pith, or with it in a dry run."""
-    usage = told.provider_usage
+    usage = report.provider_usage
     if usage.cached + usage.written > usage.input:
         # Some gateways pass on Anthropic's count, which leaves the cache's tokens out.
         usage = usage.model_copy(update={"input": usage.input + usage.cached + usage.written})
-    rules = cache_rules(told.provider, told.model or "")
-    facts = _facts(told)
-    facts = without_discarded_thinking(facts, rules) if told.counts_all_thinking else facts
-    if told.rows and told.estimated:
-        usage = estimate_usage(facts, usage.output, rules, dry_run=told.dry_run)
-    both = compare(usage, facts, rules, dry_run=told.dry_run)
+    rules = cache_rules(report.provider, report.model or "")
+    facts = _facts(report)
+    facts = without_discarded_thinking(facts, rules) if report.counts_all_thinking else facts
+    if report.rows and report.estimated:
+        usage = estimate_usage(facts, usage.output, rules, dry_run=report.dry_run)
+    both = compare(usage, facts, rules, dry_run=report.dry_run)
     return Event(
-        id=digest("request", told.session_id, told.id)[:32],
-        t=told.t,
+        id=digest("request", report.session_id, report.id)[:32],
+        t=report.t,
         event="request",
         via="client",
-        session_id=told.session_id,
-        provider=told.provider,
-        model=told.model,
+        session_id=report.session_id,
+        provider=report.provider,
+        model=report.model,
         provider_usage=usage,
-        compared_usage=both.shortened if told.dry_run else both.unshortened,
+        compared_usage=both.shortened if report.dry_run else both.unshortened,
         effect=both.effect,
-        estimated=told.estimated or None,
-        dry_run=told.dry_run or None,
-        folded=told.folded or None,
-        auto_results=told.auto_results,
+        estimated=report.estimated or None,
+        dry_run=report.dry_run or None,
+        folded=report.folded or None,
+        auto_results=report.auto_results,
         recall=facts.recall_request or None,
     )
 
 
-def _facts(told: RequestEvent) -> TokenFacts:
-    if not told.rows:
-        return told.tokens
-    request = Prefix().extended(TokenRow(str(index), **dict(row)) for index, row in enumerate(told.rows))
-    return measure(request, CacheState()).model_copy(update={"recall_answer": told.tokens.recall_answer})
+def _facts(report: RequestEvent) -> TokenFacts:
+    if not report.rows:
+        return report.tokens
+    request = Prefix().extended(TokenRow(str(index), **dict(row)) for index, row in enumerate(report.rows))
+    return measure(request, CacheState()).model_copy(update={"recall_answer": report.tokens.recall_answer})

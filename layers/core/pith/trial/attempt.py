@@ -7,7 +7,7 @@ import time
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from pith.agents.extension.hooks import Hooks
 from pith.agents.extension.server import serving
@@ -15,6 +15,7 @@ from pith.agents.route import chosen_route
 from pith.agents.wrap import common_variables, prepare_launch
 from pith.base.listening import listen
 from pith.client import Client, isolated_client
+from pith.ledger.stats import Stats
 from pith.proxy.app import Proxy
 from pith.proxy.server import on_a_thread
 from pith.session.options import ProxyOptions
@@ -56,7 +57,7 @@ class RunAttempt:
                 started = time.monotonic()
                 gate, status = self._run_agent(client, scratch, work)
                 seconds = time.monotonic() - started
-                stats = client.request("GET", "/v1/stats")
+                stats = client.call("/v1/stats", Stats)
             self._count_rewriter(stats)
             limit: Literal["time", "steps", "check"] | None
             limit = "steps" if gate.closed_by == "steps" else "time" if status is None else None
@@ -75,9 +76,9 @@ class RunAttempt:
             measures=meter.measures(gate.answers),
             models=list(meter.models),
             thinking_changed=meter.thinking_changed,
-            results_changed=meter.results_changed or bool((stats["money"] or {}).get("resultsRemoved")),
-            refused=bool(stats["totals"]["refusals"]),
-            folds=(stats["money"] or {}).get("folds", 0),
+            results_changed=meter.results_changed or bool(stats.money and stats.money.results_removed),
+            refused=bool(stats.totals.refusals),
+            folds=stats.money.folds if stats.money else 0,
             spent=meter.spent,
             placeholder=self._placeholder,
             estimated=meter.estimated,
@@ -137,13 +138,13 @@ class RunAttempt:
             command, work, variables(self._home), log, lambda: self._stop.is_set() or time.monotonic() > until
         )
 
-    def _count_rewriter(self, stats: dict[str, Any]) -> None:
-        usage = stats["totals"]["usage"]
-        if count := usage["inputTokens"] + usage["outputTokens"]:
-            self._meter.spend(count, (stats["money"] or {}).get("rewriterCost"), "the rewriter")
+    def _count_rewriter(self, stats: Stats) -> None:
+        usage = stats.totals.usage
+        if count := usage.input_tokens + usage.output_tokens:
+            self._meter.spend(count, stats.money.rewriter_cost if stats.money else None, "the rewriter")
 
     def _why_set_aside(
-        self, gate: Gate, status: int | None, seconds: float, stats: dict[str, Any]
+        self, gate: Gate, status: int | None, seconds: float, stats: Stats
     ) -> tuple[SetAside, str] | None:
         """Decide whether the attempt counts. This comes before the check, so that its outcome has no say."""
         if gate.closed_by == "cap" or (status is None and self._stop.is_set()):
@@ -156,9 +157,9 @@ class RunAttempt:
             return "setup", f"the provider answered the first request with {gate.last_status}"
         if not gate.answers and status:
             return "setup", f"the agent ended with status {status} before the model had answered"
-        for cause in stats["causes"]:
-            if cause["cause"] in (*_REWRITER_OUTAGES, *_REWRITER_MISTAKES):
-                return "outage" if cause["cause"] in _REWRITER_OUTAGES else "setup", cause["detail"].rstrip(".")
-        if stats["totals"]["refusals"] and self._placeholder in PLACEHOLDERS[:-1]:
+        for cause in stats.causes:
+            if cause.cause in (*_REWRITER_OUTAGES, *_REWRITER_MISTAKES):
+                return "outage" if cause.cause in _REWRITER_OUTAGES else "setup", cause.detail.rstrip(".")
+        if stats.totals.refusals and self._placeholder in PLACEHOLDERS[:-1]:
             return "placeholder", f"the provider refused {self._placeholder!r} as thinking"
         return None

@@ -46,9 +46,9 @@ def start_world(
             "the service has a world for this workspace; pith life sync fetches it, and pith life remove --all ends it"
         )
         raise PithError("world-exists", message)
-    body = DraftRequest(world=document, deadline_ms=round(seconds * 1000)).wire()
-    reply = sync.client.request("POST", f"{sync.route}/draft", body=body, timeout=seconds + TRAVEL_SECONDS)
-    if not folder.create(WORLD, (draft := Draft.model_validate(reply)).world):
+    body = DraftRequest(world=document, deadline_ms=round(seconds * 1000))
+    draft = sync.client.call(f"{sync.route}/draft", Draft, body, seconds + TRAVEL_SECONDS)
+    if not folder.create(WORLD, draft.world):
         raise exists
     sync.run()
     return draft
@@ -71,8 +71,7 @@ def advance_day(sync: Sync, request: AdvanceRequest) -> Advanced:
     sync_if_any(sync)
     seconds = request.deadline_ms / 1000 + TRAVEL_SECONDS
     body = request.model_dump(by_alias=True, exclude_unset=True)
-    reply = sync.client.request("POST", f"{sync.route}/advance", body=body, timeout=seconds)
-    advanced = Advanced.model_validate(reply)
+    advanced = sync.client.call(f"{sync.route}/advance", Advanced, body, seconds)
     # Also if another engine was first.
     if is_made(advanced.document or {}):
         sync.pull(advanced.day, made=True)
@@ -90,8 +89,7 @@ def read_timeline(sync: Sync, count: int, last: str | None = None) -> list[Timel
     days: list[TimelineDay] = []
     cursor: str | None = f"{int(last) + 1:06}" if last else ""
     while cursor is not None and len(days) < count:
-        query: dict[str, str | int | None] = {"limit": min(count - len(days), 100), "cursor": cursor}
-        page = Timeline.model_validate(sync.client.request("GET", f"{sync.route}/timeline", query=query))
+        page = sync.client.call(f"{sync.route}/timeline", Timeline, limit=min(count - len(days), 100), cursor=cursor)
         sync.add_problems(page.problems)
         days, cursor = days + page.items, page.next
     return days[::-1]

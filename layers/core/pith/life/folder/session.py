@@ -30,9 +30,8 @@ def fetch_notice(sync: Sync, receipts: list[str], now: str | None = None, second
         # As one receipt, since a long session would have more than a request may carry.
         seen = [write_receipt(read_receipts(receipts))]
         body = {"receipts": seen, "now": now or datetime.now(UTC).astimezone().isoformat()}
-        path, wait = f"{sync.route}/context", {"waitMs": round(seconds * 1000)}
-        reply = sync.client.request("POST", path, query=wait, body=body, timeout=seconds + TRAVEL_SECONDS)
-        context = Context.model_validate(reply)
+        path, wait = f"{sync.route}/context", round(seconds * 1000)
+        context = sync.client.call(path, Context, body, seconds + TRAVEL_SECONDS, waitMs=wait)
         if context.made and sync.folder.exists:
             sync.pull(context.made, made=True)
     else:

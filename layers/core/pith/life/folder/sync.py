@@ -94,8 +94,7 @@ class Sync:
         """Fetch the service's list of days whole, with the version of its world."""
         pages: list[DayList] = []
         while not pages or pages[-1].next:
-            query = {"cursor": pages[-1].next if pages else None}
-            pages.append(DayList.model_validate(self.client.request("GET", f"{self.route}/days", query=query)))
+            pages.append(self.client.call(f"{self.route}/days", DayList, cursor=pages[-1].next if pages else None))
         return pages[-1].model_copy(update={"items": [entry for page in pages for entry in page.items]})
 
     def pull(self, day: str, *, made: bool = False) -> None:

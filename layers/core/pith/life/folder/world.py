@@ -52,7 +52,7 @@ def exchange_world(
 
 
 def fetch_world(client: Client, route: str) -> StoredWorld:
-    return StoredWorld.model_validate(client.request("GET", f"{route}/world"))
+    return client.call(f"{route}/world", StoredWorld)
 
 
 def _hash(content: bytes) -> str:
