@@ -14,6 +14,8 @@ from pith import Client
 from tests.support.drafts import NODES
 from tests.support.serve import running_serve
 
+pytestmark = pytest.mark.slow
+
 
 def test_32_sessions_do_not_cross_and_a_slow_model_call_blocks_none(model, served, draft):
     entered, release = threading.Event(), threading.Event()

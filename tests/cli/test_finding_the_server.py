@@ -11,6 +11,8 @@ from tests.support.drafts import NODES
 from tests.support.loopback import Handler, Server
 from tests.support.serve import running_serve
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_client_follows_the_server_as_it_starts_and_dies(model, monkeypatch, draft):
     def reason(number):

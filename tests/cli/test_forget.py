@@ -17,6 +17,8 @@ from pith.store import proxy_copies
 from tests.support.ledger import keys
 from tests.support.secrets import TOKEN
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def rewrite_ago(api, draft, monkeypatch):

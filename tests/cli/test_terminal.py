@@ -10,6 +10,8 @@ import pytest
 
 from pith import Client
 
+pytestmark = pytest.mark.slow
+
 pty = pytest.importorskip("pty")
 
 CODES = "\x1b]52;c;aGVsbG8=\x07\x1b[2J\x9b1m\x08\rgone"

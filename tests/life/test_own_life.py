@@ -14,6 +14,8 @@ from pith.settings.model import LifeSettings
 from tests.support.life import Life
 from tests.support.life_year import START, MemoryStore, live, make
 
+pytestmark = pytest.mark.slow
+
 NURSE = {
     "en": {"work": "a night-shift nurse", "workplace": "the infirmary", "town": "Leeds", "livesWith": "Miso"},
     "zh": {"work": "夜班护士", "workplace": "市二院", "town": "成都", "livesWith": "年糕"},

@@ -12,6 +12,8 @@ from tests.support.api import Api
 from tests.support.drafts import NODES, PICKED
 from tests.support.model_server import completion, error
 
+pytestmark = pytest.mark.slow
+
 
 def openai(status, message, kind, code=None):
     return status, {"error": {"message": message, "type": kind, "param": None, "code": code}}

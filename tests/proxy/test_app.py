@@ -28,6 +28,8 @@ from tests.proxy.provider import (
 )
 from tests.proxy.rig import eventually, long_draft
 
+pytestmark = pytest.mark.slow
+
 ASK = {"model": "m", "messages": [user()]}
 
 

@@ -8,6 +8,8 @@ from pith.schema.models import BOUND_NOTICE, binds_history
 from tests.proxy.provider import CHAT, MESSAGES, RESPONSES, Answer, encode, history_in, tools_in
 from tests.proxy.steps import LOG, READS, TEST_RUN, WINDOW, moves, run, send, sign
 
+pytestmark = pytest.mark.slow
+
 BOUND = "claude-opus-5-6 anthropic/claude-sonnet-5.5 us.anthropic.claude-haiku-5-5-v1:0 claude-fable-5-1[1m] opus "
 BOUND += "claude-mythos-5-2 claude-poet-1 claude-opus-6 claude-opus-latest gpt-6.2-sol openai/GPT-6.10 gpt-7 gpt-6-3"
 FREE = "claude-opus-5 claude-opus-5-20260801 claude-sonnet-4-5-20250929 claude-3-7-sonnet-latest claude-fable-5 "

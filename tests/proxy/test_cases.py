@@ -19,6 +19,8 @@ from tests.proxy.provider import (
 from tests.proxy.rig import eventually
 from tests.support.model_server import error
 
+pytestmark = pytest.mark.slow
+
 FILLER = "Hmm, let me think about this. Okay, let me look at it again. Let me see. Right, okay. " * 4
 CALL = {"id": "call_1", "type": "function", "function": {"name": "run", "arguments": '{"n":  1.50, "s": "\\u00e9"}'}}
 TOOL_USE = {"type": "tool_use", "id": "t1", "name": "run", "input": {"signature": "def f(): ..."}}

@@ -20,6 +20,8 @@ from tests.proxy.provider import (
 )
 from tests.proxy.rig import long_log, source_file
 
+pytestmark = pytest.mark.slow
+
 CHAT_USAGE = {"prompt_tokens": 100, "completion_tokens": 7}
 DETAILS = {"cached_tokens": 60, "cache_write_tokens": 30}
 ANTHROPIC = {"input_tokens": 10, "cache_read_input_tokens": 60, "cache_creation_input_tokens": 30, "output_tokens": 1}

@@ -8,6 +8,8 @@ from pith.billing.tokens import tokens
 from tests.proxy.provider import CHAT, Answer, encode, history_in, tools_in
 from tests.proxy.rig import long_draft, long_log, source_file
 
+pytestmark = pytest.mark.slow
+
 MODEL, WINDOW = "deepseek-v4-pro", 20_000
 
 

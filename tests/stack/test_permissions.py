@@ -14,6 +14,8 @@ from tests.support import template
 from tests.support.api import TOKEN
 from tests.support.tour import tour
 
+pytestmark = pytest.mark.slow
+
 REWRITING = ["rewrite-block", "self-test", "life-react", "advance-worlds"]
 
 

@@ -13,7 +13,10 @@ from pith.trial.commands import run_supervised
 from pith.trial.records import ResultsFolder
 from tests.trial.rig import answer, solving, write_trial
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a process adopt daemons")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a process adopt daemons"),
+]
 
 
 def daemon(file):
