@@ -51,7 +51,7 @@ def audit(
     )
     logs = discover(agents, start, problems)
     size = sum(log.size for log in logs)
-    with typer.progressbar(length=size, label=f"Reading {len(logs):,} logs", file=sys.stderr, hidden=not logs) as bar:
+    with typer.progressbar(length=size, label="Reading the logs", file=sys.stderr, hidden=not logs) as bar:
         found = scan(logs, start, folder, bar.update)
     found.problems[:0] = problems
     report = summarise(found, start)
