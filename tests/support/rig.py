@@ -27,9 +27,15 @@ def passing_tests(number=0):
     return "\n".join([*lines, "300 passed in 4.20s"])
 
 
+def report(number):
+    """Long command output that tidy leaves whole, and that a note can replace."""
+    return "\n".join(f"order {number}-{row} weighs {row * 7919 % 1009} g" for row in range(250))
+
+
 def shell_row():
-    """Adds the tool `shell`. It knows "pytest 0" to "pytest 2", and "make", which fails."""
+    """Adds the tool `shell`. It knows "pytest 0" to "pytest 2", "report 0" to "report 9", and "make", which fails."""
     outputs = {f"pytest {number}": passing_tests(number) for number in range(3)} | {"make": passing_tests(9)}
+    outputs |= {f"report {number}": report(number) for number in range(10)}
     plugin = str(ROOT / "tests/support/harness_shell.mjs")
     return {"insert": [{"id": "test-shell", "name": plugin, "config": {"outputs": outputs}}]}
 

@@ -85,9 +85,8 @@ async function results({ service }, sessionId, choice, signal) {
   const strategy = reply.results ?? reply.setting;
   const lines = [
     `Tool results: ${strategy} (${reply.results ? "chosen for this session" : "the default"}).`,
-    strategy === "fold" && "In the harness, fold acts as tidy.",
     !reply.enabled && "Pith is switched off, so nothing is rewritten. Turn it on with: pith config set enabled true",
-    !choice && "/iot results off, tidy or chain:<name> chooses for this session; /iot results auto goes back.",
+    !choice && "/iot results off, tidy, fold or chain:<name> chooses for this session; /iot results auto goes back.",
   ];
   return { kind: "success", text: lines.filter(Boolean).join("\n") };
 }

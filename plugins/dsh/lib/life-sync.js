@@ -1,12 +1,10 @@
 // Syncs one .life/ folder with the service, by running `pith life sync`.
 
 /** @import { Plugin } from "./types.js" */
-import { execFile } from "node:child_process";
 import { hostname } from "node:os";
 import { join } from "node:path";
-import { promisify } from "node:util";
-import { findService } from "./address.js";
 import { digest, safeId } from "./ids.js";
+import { runPith } from "./pith-command.js";
 
 const TIMEOUT_MS = 120_000;
 
@@ -43,30 +41,13 @@ export class LifeSync {
   async #sync() {
     const { config, notices, service } = this.#plugin;
     const { due } = await service.call({ path: `${this.route}/days?limit=1`, timeoutMs: config.contextWaitMs });
-    const { base, token } = findService(config);
-    const python = config.python ? ["-P", "-m", "pith"] : [];
     const workspace = config.workspace ? [`--workspace=${config.workspace}`] : [];
-    const { stdout } = await promisify(execFile)(
-      config.python || "pith",
-      [...python, "life", "sync", "--json", ...workspace, this.#root],
-      // The harness adds a project's .env to process.env, so only what Python needs to start is passed on.
-      { env: { ...this.#variables(), PITH_URL: base, PITH_TOKEN: token, PITH_HOME: config.home }, timeout: TIMEOUT_MS },
-    ).catch(({ stderr, code }) => {
-      const missing = `pith life sync did not run (${code}); run pith dsh install again`;
-      throw new Error(stderr?.trim().replace(/^pith: /, "") || missing);
-    });
+    const args = ["life", "sync", "--json", ...workspace, this.#root];
     /** @type {{ world?: string, notes: string[], problems: { day: string, skipped: boolean, message: string }[] }} */
-    const { world, notes, problems } = JSON.parse(stdout);
+    const { world, notes, problems } = await runPith(this.#plugin, args, { timeout: TIMEOUT_MS });
     const skipped = problems.filter((problem) => problem.skipped);
     for (const { day, message } of skipped) notices.failed(`${this.file(day)}: ${message}`);
     for (const note of notes) notices.failed(note);
     return { due: due || world === "uploaded", skipped };
-  }
-
-  #variables() {
-    const launch = this.#plugin.ctx.get("launchEnvironment");
-    const names = ["PATH", "HOME", "SYSTEMROOT", "TZ", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE"];
-    const given = (/** @type {string} */ name) => launch?.getFrom(name, ["process", "user-env"])?.value;
-    return Object.fromEntries(names.map((name) => [name, launch ? given(name) : process.env[name]]));
   }
 }

@@ -4,6 +4,7 @@
 /** @import { TidyLog } from "./tidy-log.js" */
 /** @import { Agent, Block, Execution, Plugin, Session, StreamOptions } from "./types.js" */
 
+import { Compaction } from "./compaction.js";
 import { textBytes } from "./host.js";
 import { exchange } from "./http.js";
 import { digest, safeId } from "./ids.js";
@@ -71,6 +72,20 @@ export class Results {
         tools.offer(agent, resultRecallTool(this.#plugin));
         // The harness listed the tools before this hook. To add one a step later would cost a cache miss.
         return ctx.get("systemPrompt")?.assemble(context) ?? next();
+      },
+      { prepend: true },
+    );
+
+    const compaction = new Compaction(this.#plugin, this.#log);
+    ctx.on(
+      "agent/pre-step",
+      async ({ agent: { session }, step, signal }, next) => {
+        const state = this.#state(session);
+        await waitAtMost(state.checking, config.waitMs, signal);
+        if (state.strategy === "fold" && this.#isWanted(session)) {
+          await compaction.beforeStep(session, step, signal).catch((error) => signal.aborted || notices.failed(error));
+        }
+        return next();
       },
       { prepend: true },
     );

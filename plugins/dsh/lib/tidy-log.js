@@ -12,6 +12,8 @@ export class TidyLog {
   #plugin;
   /** @type {WeakMap<Session, Map<string, number>>} */
   #sessions = new WeakMap();
+  /** @type {WeakSet<Session>} The sessions whose next request loses its cache to a compaction of Pith's. */
+  compacted = new WeakSet();
 
   /** @param {Plugin} plugin */
   constructor(plugin) {

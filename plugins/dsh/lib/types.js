@@ -28,7 +28,7 @@
  *   temperature?: number }} StreamOptions
  *
  * @typedef {{ type?: string, index?: number, texts?: string[], chunk?: Chunk }} StreamRecord
- * @typedef {{ type: string, sourceEventSeqs?: number[],
+ * @typedef {{ type: string, time?: number, sourceEventSeqs?: number[],
  *   data: { message?: Message, stream?: StreamRecord[], chunk?: Chunk, agentPreset?: string } }} SessionEvent
  * @typedef {object} Session
  * @property {string} id
@@ -36,7 +36,9 @@
  * @property {() => Message[]} deriveMessages
  * @property {() => readonly SessionEvent[]} [snapshotEvents]
  * @property {readonly SessionEvent[]} [events]
- * @property {() => { config?: Route } | undefined} [requestHeader]
+ * @property {() => { config?: Route & { maxTokens?: number }, tools?: { name: string }[] } | undefined} [requestHeader]
+ * @property {{ nodes: readonly number[] }} surface The places in the log of the messages that are sent.
+ * @property {(type: string, data: object, options?: object) => unknown} append
  * @typedef {{ session: Session, ctx: Context, options?: Partial<Route> }} Agent
  */
 
@@ -78,6 +80,7 @@
  *   workingDirectory: { get(session: Session): string | undefined },
  *   launchEnvironment: { getFrom(name: string, sources: string[]): { value: string } | undefined },
  *   systemPrompt: { assemble(context: AssemblyContext): Promise<object> },
+ *   tokenMeter: { measure(session: Session): { totalTokens: number }, estimateMessage(message: Message): number },
  *   tools: { register(tool: Tool): () => void },
  * }} Services
  *
@@ -92,7 +95,8 @@
  *   => Promise<object>, options: { authority: string }): void }, fetch?: { register(route: { path: string,
  *   methods: string[], requestBody: string, fetch(request: Request): Promise<Response> }): void } }} connection
  * @property {{ stream(options: StreamOptions): Chunks, resolveModelInfo(provider: string, model: string,
- *   signal: AbortSignal): Promise<{ reasoning?: { efforts: { id: string }[] } }> }} llm
+ *   signal: AbortSignal): Promise<{ reasoning?: { efforts: { id: string }[] }, context?: { contextWindow: number },
+ *   defaultMaxTokens?: number }> }} llm
  */
 
 /**

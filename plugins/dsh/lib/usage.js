@@ -89,6 +89,7 @@ export class UsageReporter {
       unshortened: toTokens(unshortened),
       ...kind,
     }));
+    const moved = !options.purpose && this.#log.compacted.delete(session);
     service.record({
       code: "request",
       id: randomUUID(),
@@ -99,7 +100,8 @@ export class UsageReporter {
       providerUsage: reported.input ? reported : { output: toTokens(answer.bytes) },
       estimated: !reported.input,
       rows,
-      tokens: { recallAnswer: onlyRecalls(answer.blocks) },
+      folded: moved,
+      tokens: { recallAnswer: onlyRecalls(answer.blocks), moved },
       // The service knows which providers discard earlier thinking, and counts no saving for them.
       countsAllThinking: true,
     });

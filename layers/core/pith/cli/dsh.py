@@ -1,12 +1,14 @@
 """The `pith dsh` commands, which install and remove the plugin for the DeepSeek Harness."""
 
+import json
 import re
+import sys
 from typing import Annotated
 
 import typer
 
 from pith.base.environment import Environment
-from pith.cli.common import connect, note
+from pith.cli.common import connect, note, print_json
 from pith.dsh.options import options_file, save_options
 from pith.dsh.profile import Profile, plugin_source, profiles_with_plugin
 
@@ -78,3 +80,15 @@ def uninstall(profile: ProfileName = "web") -> None:
 def path() -> None:
     """Print the plugin's folder, for dsh plugin add."""
     print(plugin_source())
+
+
+@app.command(hidden=True)
+def compact() -> None:
+    """Plan a compaction for the plugin, which gives its request as JSON on standard input."""
+    from pith.agents.extension.hooks import Hooks
+    from pith.agents.extension.requests import CompactRequest
+    from pith.session.options import ProxyOptions
+
+    request = CompactRequest.model_validate(json.load(sys.stdin.buffer))
+    with connect() as client:
+        print_json(Hooks(client, ProxyOptions(), set()).compact(request))

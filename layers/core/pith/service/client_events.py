@@ -79,4 +79,6 @@ def _facts(report: RequestEvent) -> TokenFacts:
     if not report.rows:
         return report.tokens
     request = Prefix().extended(TokenRow(str(index), **dict(row)) for index, row in enumerate(report.rows))
-    return measure(request, CacheState()).model_copy(update={"recall_answer": report.tokens.recall_answer})
+    return measure(request, CacheState()).model_copy(
+        update=report.tokens.model_dump(include={"recall_answer", "moved"})
+    )

@@ -116,10 +116,11 @@ class Hooks:
             overrides = PriceOverrides(hit=self._options.hit_price, miss=self._options.miss_price)
             prices = find_prices(request.model, request.provider or None, overrides=overrides)
             store = partial(archive, self._client, session, conversation.id, mode="fold", replaces_summary=is_asked)
+            has_expired = request.idle_seconds > cache_rules(request.provider, request.model).cache_seconds
             edit = session.compact(
                 messages,
                 PlanOptions("fold", request.recall).priced(prices, for_an_hour=conversation.caches_for_an_hour),
-                request.trigger,
+                "expired" if has_expired and not is_asked else request.trigger,
                 None if request.forecast else store,
                 pinned=request.pinned,
                 # A model that Pith does not know may bind its history too, and then it signs its thinking.

@@ -40,6 +40,8 @@ class CompactRequest(HistoryRequest):
     """`pinned` names the calls whose results carry something else too. A `forecast` changes and stores nothing."""
 
     trigger: Trigger
+    # For an agent that does not know when the cache expires: the time since its last answer.
+    idle_seconds: float = 0
     forecast: bool = False
     pinned: list[str] = Field(default=[])
     removes_calls: bool = True
