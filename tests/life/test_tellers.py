@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import shutil
 
 import mcp
@@ -53,6 +54,30 @@ def test_after_two_bad_answers_the_deck_draws_it_and_says_why(model, start):
     ended, world = start()
     assert "The deck drew this world, because the model's answer was refused: people" in ended.err
     assert len(world["people"]) == 4
+
+
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        ({"routines": ["after her shift, goes home"]}, "is not a short name"),
+        ({"places": ["人民广场", "火车站"]}, "it is not in English"),
+        ({"people": [{"name": "Inga", "about": "Skippers the supply boat."}]}, "it copies the example"),
+        ({"town": ""}, "town"),
+    ],
+)
+def test_a_world_that_would_not_fit_the_cards_is_refused(model, start, change, fault):
+    model.script(*[json.dumps(DRAWN | change)] * 2)
+    assert fault in start()[0].err
+
+
+def test_words_that_a_card_supplies_itself_are_not_said_twice(model, start, pith, tmp_path):
+    model.script(json.dumps(DRAWN | {"places": ["at the gym"], "routines": ["After lunch."]}))
+    _, world = start("--workplace", "at the infirmary", "--town", "in Leeds", "--lives-with", "with her father")
+    assert (world["places"], world["routines"]) == (["the gym"], ["lunch"])
+    model.script("No.")
+    days = "".join(pith("life", "advance", tmp_path, "--date", f"2026-03-{day}").out for day in range(10, 24))
+    assert all(fact in days for fact in ("the infirmary", "Leeds", "your father"))
+    assert not re.search(r"\b(at|in|of|from|for|and) (at|in|with) (the infirmary|Leeds|her|your father)", days)
 
 
 def talk(folder, conversation):

@@ -54,14 +54,18 @@ def tell(plan: DayPlan) -> ToldDay:
     return ToldDay(dealer.summary(), [dealer.event(scene) for scene in plan.scenes])
 
 
+def bare(phrase: str, language: Language) -> str:
+    """Take from a phrase the words that a card supplies itself, as from "at the library"."""
+    return re.sub(load_deck(language)["lead"], "", phrase.strip().rstrip(".。"), flags=re.IGNORECASE)
+
+
 def _facts(world: World, deck: dict[str, Any]) -> dict[str, str]:
     """Return what the world says of this person, by the slots that it fills."""
-    alone = re.fullmatch(deck["alone"], world.lives_with.rstrip(".。"), re.IGNORECASE)
+    companion = bare(world.lives_with, world.language)
+    alone = re.fullmatch(deck["alone"], companion, re.IGNORECASE)
     facts = {
-        "work": world.work,
-        "workplace": world.workplace,
-        "town": world.town,
-        "companion": "" if alone else re.sub(deck["possessive"], deck["your"], world.lives_with, flags=re.IGNORECASE),
+        **{slot: bare(getattr(world, slot), world.language) for slot in ("work", "workplace", "town")},
+        "companion": "" if alone else re.sub(deck["possessive"], deck["your"], companion, flags=re.IGNORECASE),
         "shift": deck["shift"] if re.search(deck["in_shifts"], world.work, re.IGNORECASE) else "",
     }
     return {slot: text for slot, text in facts.items() if text}
