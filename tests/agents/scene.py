@@ -18,7 +18,7 @@ import psutil
 from pith.agents.extension.server import __name__ as SERVER
 from tests.agents.provider import Answer, as_cached
 from tests.agents.real import KEY, REAL_AGENTS, Desk
-from tests.agents.test_bound_models import BOUND, signature_at
+from tests.agents.test_bound_models import BOUND, broken_signatures, signature_at
 
 # Each part prints a table that tidy leaves whole, so that only a compaction shortens it.
 PROGRAM = """import sys
@@ -38,12 +38,7 @@ class Model:
 
     def __call__(self, asked):
         self._bill(asked)
-        dropped = tuple(
-            signature
-            for place, item in enumerate(asked.history)
-            for signature in re.findall(r"bound[0-9a-f]{128}", json.dumps(item))
-            if signature != signature_at(asked, place)
-        )
+        dropped = broken_signatures(asked)
         self.refused += dropped
         if re.search(
             r"(?i)create a (detailed )?summary|summary of the conversation so far", json.dumps(asked.history[-2:])

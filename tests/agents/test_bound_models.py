@@ -47,6 +47,15 @@ BOUND = {
 }
 
 
+def broken_signatures(asked):
+    return tuple(
+        signature
+        for place, item in enumerate(asked.history)
+        for signature in re.findall(r"bound[0-9a-f]{128}", json.dumps(item))
+        if signature != signature_at(asked, place)
+    )
+
+
 class BoundModel:
     """Builds, follows the marker if there is one, and ends. Its reasoning is signed with all that came before it."""
 
@@ -54,12 +63,7 @@ class BoundModel:
         self.name, self.agent, self.mismatches = name, REAL_AGENTS[name], []
 
     def __call__(self, asked):
-        dropped = tuple(
-            signature
-            for place, item in enumerate(asked.history)
-            for signature in re.findall(r"bound[0-9a-f]{128}", json.dumps(item))
-            if signature != signature_at(asked, place)
-        )
+        dropped = broken_signatures(asked)
         self.mismatches += dropped
         call = self._call(asked.results)
         signature = signature_at(asked, len(asked.history))

@@ -193,7 +193,7 @@ def old_secrets(api, home, draft, monkeypatch):
     """Stores what an earlier release would have: two originals with a secret, one without, and a dry run's rewrite."""
     with monkeypatch.context() as patch:
         patch.setattr("pith.service.rewriting.holds_secret", lambda *_: False)
-        patch.setattr("pith.service.archiving.holds_secret", lambda *_: False)
+        patch.setattr("pith.service.archiving.is_secret", lambda *_: False)
         block = api.rewrite(f"{TOKEN} is wrong. {draft}")["blockId"]
         api.archive("COLOUR=blue", "[pith: read(.env) was folded]")
         api.rewrite(draft)

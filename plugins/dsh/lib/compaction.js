@@ -7,7 +7,7 @@
 import { eventsOf, textBytes } from "./host.js";
 import { runPith } from "./pith-command.js";
 import { RECALL_RESULT } from "./recall.js";
-import { DEEPSEEK_PROVIDERS, isSigned } from "./signatures.js";
+import { isSigned, providerOf } from "./signatures.js";
 
 const TIMEOUT_MS = 20_000;
 // Fewer results than this are not worth starting Python for.
@@ -59,7 +59,7 @@ export class Compaction {
     const input = {
       agent: "dsh",
       session: session.id,
-      provider: DEEPSEEK_PROVIDERS.includes(route.provider) ? "deepseek" : route.provider,
+      provider: providerOf(route),
       model: route.model,
       recall: "tool",
       trigger: isFull ? "full" : "turn",

@@ -3,7 +3,7 @@
 
 /** @import { ReplayState, Route, StreamOptions } from "./types.js" */
 
-export const DEEPSEEK_PROVIDERS = ["deepseek-official", "deepseek-account"];
+const DEEPSEEK_PROVIDERS = ["deepseek-official", "deepseek-account"];
 // On chat completions, pi-ai keeps the name of the reasoning field in the signature's place.
 const FIELD_NAMES = ["reasoning_content", "reasoning", "reasoning_text"];
 const SIGNING_APIS = /^google|^bedrock|responses$/;
@@ -72,4 +72,13 @@ export class Routes {
 /** @param {Route} route */
 export function keyOf({ provider, model }) {
   return JSON.stringify([provider, model]);
+}
+
+/**
+ * Gives the service's name for a route's provider.
+ *
+ * @param {Route} route
+ */
+export function providerOf({ provider }) {
+  return DEEPSEEK_PROVIDERS.includes(provider) ? "deepseek" : provider;
 }

@@ -8,7 +8,7 @@ import { directoryOf, textBytes, totalUsage } from "./host.js";
 import { safeId } from "./ids.js";
 import { isRecallTool } from "./recall.js";
 import { originalsReader } from "./session-log.js";
-import { DEEPSEEK_PROVIDERS } from "./signatures.js";
+import { providerOf } from "./signatures.js";
 
 // Only the ratios matter, because the service scales these estimates to the input that the provider reported.
 const BYTES_PER_TOKEN = 4;
@@ -95,7 +95,7 @@ export class UsageReporter {
       id: randomUUID(),
       t: new Date().toISOString(),
       sessionId,
-      provider: DEEPSEEK_PROVIDERS.includes(options.provider) ? "deepseek" : options.provider,
+      provider: providerOf(options),
       model: options.model,
       providerUsage: reported.input ? reported : { output: toTokens(answer.bytes) },
       estimated: !reported.input,

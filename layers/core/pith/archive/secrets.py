@@ -8,6 +8,10 @@ import json
 import re
 from collections.abc import Sequence
 from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pith.schema.archive import ShortenedResult
 
 
 def _words(words: str) -> str:
@@ -139,3 +143,10 @@ def holds_secret(text: str, tool: str | None = None, arguments: object = None, p
         text, call = re.sub(escape, plain, text), re.sub(escape, plain, call)
     checks = ((CALL_RULES, call), (TEXT_RULES, call), (TEXT_RULES, text))
     return any(rule.search(part) for rules, part in checks for rule in _compiled(rules))
+
+
+def is_secret(result: "ShortenedResult", patterns: list[str]) -> bool:
+    """Check all that would end up in the archive. What the shorter text shares with the original is checked once."""
+    known = set(result.original.split("\n"))
+    added = (line for line in result.sent.split("\n") if line not in known)
+    return holds_secret("\n".join([result.original, *added]), result.tool, result.arguments, patterns)

@@ -19,6 +19,7 @@ from pith.agents.launch import read_settings, setting
 from pith.audit.report import Advice
 from pith.audit.scan import Scan, workers
 from pith.base.errors import PithError
+from pith.base.files import folder_in
 from pith.billing.prices import dollars
 from pith.replay.billing import Arm
 from pith.replay.options import Lifetime, ReplayOptions
@@ -159,7 +160,7 @@ def _unused_servers(found: Scan, agent: str) -> Iterator[Advice]:
 def _configured(agent: str, folders: set[str]) -> Iterator[str]:
     if not (where := _MCP_SERVERS.get(agent)):
         return
-    files = list(Path(os.environ.get(where.variable) or where.default).expanduser().glob(where.file))
+    files = list(folder_in(where.variable, where.default).glob(where.file))
     files += [Path(folder, ".mcp.json") for folder in folders if agent == "claude" and os.path.isabs(folder)]
     tables = []
     for file in files:

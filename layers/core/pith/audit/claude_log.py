@@ -8,7 +8,7 @@ from msgspec.json import Decoder
 
 from pith.audit.events import RESULT, Added, Billed, Restart, SessionEvents
 from pith.base.errors import PithError
-from pith.conversation.usage import SPEEDS
+from pith.conversation.usage import rate_of
 from pith.transcripts.discovery import Log
 
 # An image counts as this many characters, whatever its size as base64.
@@ -144,8 +144,7 @@ class _Reader:
                 known.written, known.written_hour = billed.written, billed.written_hour
             return
         self._time = row.timestamp.timestamp() if row.timestamp else self._time
-        speed = next((one for one in (usage.speed, usage.service_tier) if one in SPEEDS), None)
-        rate = "+".join(filter(None, (speed, "us"))) if usage.inference_geo == "us" else speed
+        rate = rate_of(usage.speed, usage.service_tier, usage.inference_geo)
         summaries = [
             _counted(one, f"{billed.key} {at}")
             for at, one in enumerate(usage.iterations or ())

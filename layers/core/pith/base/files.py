@@ -1,4 +1,4 @@
-"""Writes files so that a crash leaves the old content or the new, and never a part."""
+"""Finds folders, and writes files so that a crash leaves the old content or the new, and never a part."""
 
 import os
 import tempfile
@@ -7,6 +7,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pith.base.errors import PithError
+
+
+def folder_in(variable: str, default: str) -> Path:
+    """Give the folder that an environment variable names, or else the default."""
+    return Path(os.environ.get(variable) or default).expanduser()
 
 
 @contextmanager

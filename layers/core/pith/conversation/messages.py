@@ -29,6 +29,18 @@ class Calls:
         return waiting.pop() if len(waiting) > 1 else waiting[0]
 
 
+def calls_of(messages: Iterable[Message]) -> Calls:
+    """Give the calls of messages that have been read already, so that reading can go on after them."""
+    calls = Calls()
+    for message in messages:
+        if message.role == "assistant":
+            calls.add([block.tool for block in message.blocks if block.tool])
+        for block in message.results:
+            if block.tool:
+                calls.answer(block.tool.id)
+    return calls
+
+
 def read_messages(entries: Iterable[object]) -> list[Message]:
     """Read a history, and link each tool result to its call."""
     calls = Calls()

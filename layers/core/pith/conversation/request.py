@@ -6,12 +6,12 @@ An agent sends its whole history at each step. So each message is parsed once, a
 import re
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from pith.conversation.fields import Fields, fields, objects, string
-from pith.conversation.messages import Calls, read_message
+from pith.conversation.messages import calls_of, read_message
 from pith.conversation.model import Block, Message, Path, Span
 from pith.conversation.splice import read_value, skip_gap, splice, without_item
 from pith.conversation.thinking import can_hold
@@ -148,7 +148,7 @@ class RequestReader:
     def _history(self, source: str, start: int) -> tuple[list[HistoryEntry], int]:
         """Read the messages from `start`, and return where the last of them ends."""
         entries, position = self._recognise(source, start)
-        calls = _calls_of(entry.message for entry in entries)
+        calls = calls_of(entry.message for entry in entries)
         while source[begin := skip_gap(source, position)] != "]":
             value, end = read_value(source, begin)
             entries.append(HistoryEntry(source[position:end], read_message(fields(value), calls)))
@@ -183,14 +183,3 @@ def _definitions(tools: object) -> Iterator[Fields]:
     for tool in objects(tools):
         for one in objects(tool.get("tools")) or [tool]:
             yield {"name": one.get("type")} | (fields(one.get("function") or one.get("custom")) or one)
-
-
-def _calls_of(messages: Iterable[Message]) -> Calls:
-    calls = Calls()
-    for message in messages:
-        if message.role == "assistant":
-            calls.add([block.tool for block in message.blocks if block.tool])
-        for block in message.results:
-            if block.tool:
-                calls.answer(block.tool.id)
-    return calls

@@ -22,10 +22,15 @@ def read_usage(usage: Fields) -> ProviderUsage | None:
     compaction: Counter[str] = Counter()
     for one in objects(usage.get("iterations")):
         compaction.update(_counts(one) if one.get("type") == "compaction" else ())
-    rates = [usage[name] for name in ("speed", "service_tier") if usage.get(name) in SPEEDS][:1]
-    rate = "+".join(rates + ["us"] * (usage.get("inference_geo") == "us"))
+    rate = rate_of(usage.get("speed"), usage.get("service_tier"), usage.get("inference_geo"))
     extra = {name: min(count, _MAX_COUNT) for name, count in compaction.items()}
-    return ProviderUsage.model_validate(counts | {"rate": rate or None, "compaction": extra or None})
+    return ProviderUsage.model_validate(counts | {"rate": rate, "compaction": extra or None})
+
+
+def rate_of(speed: object, tier: object, region: object) -> str | None:
+    """Name what changes a request's price: a faster speed or tier, and inference in the US."""
+    rates = [str(one) for one in (speed, tier) if one in SPEEDS][:1]
+    return "+".join(rates + ["us"] * (region == "us")) or None
 
 
 def prompt_text(request: Fields) -> str:

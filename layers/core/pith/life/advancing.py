@@ -21,7 +21,7 @@ from pith.schema.wire import Attempt, Call, Usage
 # Makes a model call within the request's deadline, and never raises.
 Ask = Callable[[Call], Attempt]
 
-_ANSWERS = 2
+ANSWERS = 2
 # A caller's answer is stale if a reaction changed the plan meanwhile. That costs a call, but not the retry.
 _MAX_CALLS = 4
 
@@ -87,7 +87,7 @@ def _judge(plan: DayPlan, attempts: list[Attempt], effort: str) -> Call | tuple[
                 return read_answer(plan, attempt.text), Teller.model_validate({"by": "model", **about})
             except ValueError as error:
                 faults.append(str(error))
-    if len(faults) < _ANSWERS and len(attempts) < _MAX_CALLS:
+    if len(faults) < ANSWERS and len(attempts) < _MAX_CALLS:
         return build_call(plan, effort, faults[-1] if faults else "")
     fault = f"the model's answer was refused: {faults[-1] if faults else 'the days before kept changing'}"
     return deck.tell(plan), Teller.model_validate({"by": "deck", "fault": fault, **about})

@@ -7,7 +7,7 @@ from pydantic import Field
 from pith.base.errors import PithError
 from pith.base.ids import digest
 from pith.base.model import Record, dump_json
-from pith.life.advancing import Ask
+from pith.life.advancing import ANSWERS, Ask
 from pith.life.deck import bare, load_deck
 from pith.life.document import Document
 from pith.life.telling import LANGUAGES, check_language, parse_answer
@@ -15,7 +15,6 @@ from pith.life.wire import Draft, Teller
 from pith.life.world import FACTS, Language, Person, read_world
 from pith.schema.wire import Call
 
-_ANSWERS = 2
 _SYSTEM = """You draw up the everyday world of a character, who is addressed as "you". This is the world of a \
 lighthouse keeper, to show the form only:
 {example}
@@ -57,12 +56,13 @@ class _Answer(Record):
 def draft_world(document: Document, ask: Ask | None, effort: str) -> Draft:
     """Replace what the deck drew for a world with a model's answer. With none to use, the world stays as it is."""
     language, fault = read_world(document).language, None
+    if not ask:
+        return Draft(world=document, teller=Teller(by="deck"))
     given = {name: document[name] for name in ("who", *FACTS) if document.get(name)}
     prompt = f"{dump_json(given).decode()}\n\n{_TASK.format(language=LANGUAGES[language])}"
     system = _SYSTEM.format(example=dump_json(load_deck(language)["example"]).decode())
     retry = ""
-    for _ in range(_ANSWERS if ask else 0):
-        assert ask
+    for _ in range(ANSWERS):
         call = Call(
             id=digest(prompt)[:32],
             system=system,

@@ -118,9 +118,10 @@ def _register_world(api: Resolver, service: Service) -> None:
 
     @api.get("/v1/life/<workspace>/world", summary="Read the world file")
     def get_world(workspace: str) -> StoredWorld:
-        if (document := _open(service, workspace)[1].document()) is None:
+        _, worlds = _open(service, workspace)
+        if (document := worlds.document()) is None:
             raise _no_world()
-        copied_at = None if _folder(service, workspace) else _open(service, workspace)[1].uploaded_at()
+        copied_at = None if _folder(service, workspace) else worlds.uploaded_at()
         return StoredWorld(world=document, version=world_version(document), copied_at=copied_at)
 
     @api.post("/v1/life/<workspace>/draft", summary="Have the rewriter draw up a world, without storing it")

@@ -13,7 +13,7 @@ from pith.proxy.conversation import Conversation
 from pith.proxy.rewriter import Rewritten
 from pith.proxy.writer import Writer
 from pith.schema.client_events import RequestEvent, SessionEvent
-from pith.session.archiving import label
+from pith.session.archiving import label, naming
 from pith.session.options import ProxyOptions
 from pith.session.record import SessionRecord
 from pith.session.rows import only_recalls
@@ -72,10 +72,7 @@ class Meter:
         name = conversation.name if conversation.name != session else None
         if session not in self._named and (name or self._options.agent):
             self._named.add(session)
-            agent, folder = label(self._options.agent), self._options.folder
-            events.append(
-                SessionEvent(session_id=session, agent=agent, folder=folder and folder[-1024:], name=label(name))
-            )
+            events.append(naming(session, name, self._options.agent, self._options.folder))
         record.note_request(session, conversation.opening, cache.model_dump_json(), *(one.wire() for one in events))
 
         if self._options.wraps and not dry_run:

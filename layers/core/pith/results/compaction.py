@@ -68,7 +68,7 @@ def plan_compaction(
         if freed >= max(_MIN_FREED[trigger] * size, 1 if is_asked else _MIN_FREED_TOKENS):
             gain = freed * options.hit * steps_left(history, starts_turn=True)
             if trigger != "turn" or gain > (size - freed) * (options.miss - options.hit):
-                return planned._replace(freed=freed)
+                return planned
     return None
 
 

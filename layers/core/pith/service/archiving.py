@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from pith.archive.secrets import holds_secret
+from pith.archive.secrets import is_secret
 from pith.archive.verdicts import Verdict
 from pith.base.errors import PithError
 from pith.base.ids import block_id, check_size, digest
@@ -47,13 +47,6 @@ def archive_results(service: Service, request: ArchiveRequest) -> Archived:
         events = [event for some in stored for event in some or ()]
     service.record(events)
     return Archived(**dict(settings), stored=not refused, refused=refused)
-
-
-def is_secret(result: ShortenedResult, patterns: list[str]) -> bool:
-    """Check all that would end up in the archive. What the shorter text shares with the original is checked once."""
-    known = set(result.original.split("\n"))
-    added = (line for line in result.sent.split("\n") if line not in known)
-    return holds_secret("\n".join([result.original, *added]), result.tool, result.arguments, patterns)
 
 
 def _store(service: Service, request: ArchiveRequest, result: ShortenedResult) -> list[Event] | None:

@@ -15,12 +15,11 @@ from pith.schema.events import canonical_time, timestamp
 from pith.schema.forgetting import Copy, ForgetRequest, Forgotten, ForgottenSessions
 from pith.service.container import Service
 from pith.service.session_rows import FORGOTTEN, all_rows, catch_up, original_key
-from pith.settings.repository import Scope
+from pith.settings.repository import SESSION_SCOPES
 from pith.store import Key, proxy_copies
 
 T = TypeVar("T")
 
-_OVERRIDES: tuple[Scope, ...] = ("session", "results")
 _BATCH = 16
 
 _ANYWHERE = {
@@ -84,7 +83,7 @@ def forget_sessions(service: Service, request: ForgetRequest, deadline: Deadline
         raise PithError("deadline", message, 503)
     times = {row.session_id: (row.first_at, row.last_at) for row in rows if row.first_at and row.last_at}
     with_data = {*service.objects.folders("originals/")}
-    with_data.update(one for scope in _OVERRIDES for one, _ in service.table.items(scope))
+    with_data.update(one for scope in SESSION_SCOPES for one, _ in service.table.items(scope))
     active = {one for one, (_, last) in times.items() if last >= before}
     seen = [*request.last_active.items(), *seen_by_proxy(service.home, request.before).items()]
     active.update(one for one, at in seen if at >= before)
@@ -170,7 +169,7 @@ def _clear_if_idle(service: Service, request: ForgetRequest, session_id: str) ->
         if any(_is_recent(service, session_id, block_id, request.before) for block_id in written_since):
             return None
     if request.dry_run:
-        return len(blocks), bool(service.table.get([Key(scope, session_id) for scope in _OVERRIDES]))
+        return len(blocks), bool(service.table.get([Key(scope, session_id) for scope in SESSION_SCOPES]))
     return _delete_originals(service, session_id), service.settings.clear_session(session_id)
 
 

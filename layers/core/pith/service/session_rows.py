@@ -26,6 +26,7 @@ from pith.ledger.rollup import Activity
 from pith.ledger.survey import sessions_of
 from pith.schema.recall import ID_DIGITS
 from pith.service.container import Service
+from pith.settings.repository import SESSION_SCOPES
 from pith.store import Item, Key
 
 ROW, RECENT, ORIGINAL = "sessions", "recent", "original"
@@ -129,13 +130,13 @@ def catch_up(service: Service, *, every_day: bool = False, also: Collection[str]
     stale = set(also)
     if not indexed:  # Originals and overrides may have outlived their events.
         stale.update(objects.folders("originals/"))
-        stale.update(one for scope in ("session", "results") for one, _ in service.table.items(scope))
+        stale.update(one for scope in SESSION_SCOPES for one, _ in service.table.items(scope))
     if gone := before.keys() - hashes.keys():
         stale.update(row.session_id for row in all_rows(service) if gone & row.days.keys())
     ids = sorted({*changed, *stale})
     for start in range(0, len(ids), _BATCH):
         batch = ids[start : start + _BATCH]
-        items = service.table.get([Key(kind, one) for one in batch for kind in (ROW, FORGOTTEN, "session", "results")])
+        items = service.table.get([Key(kind, one) for one in batch for kind in (ROW, FORGOTTEN, *SESSION_SCOPES)])
 
         def redo(one: str, items: dict[Key, Item] = items) -> dict[Key, dict[str, object] | None]:
             old = SessionRow.read(items.get(Key(ROW, one)))
@@ -164,7 +165,7 @@ def _changes(
     else:  # Rewrites without originals mean that these expired, or that an earlier release forgot them.
         is_recorded = bool(did.requests or not did.replaced)
     # An override alone does not bring a forgotten session back. It waits for the session's next block or request.
-    has_override = any(Key(scope, session_id) in items for scope in ("session", "results"))
+    has_override = any(Key(scope, session_id) in items for scope in SESSION_SCOPES)
     is_chosen = has_override and (is_recorded or not forgotten)
     row = SessionRow(
         **dict(did or ()) | {"session_id": session_id, "has_originals": bool(originals)},

@@ -3,15 +3,15 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from pith.archive.secrets import is_secret
 from pith.base.errors import PithError
 from pith.client import Client
 from pith.conversation.model import Block, ToolCall
 from pith.results.markers import MARKED_ID, Gap, Recall
 from pith.results.plan import UNKNOWN_GAPS, Change, SentText
 from pith.schema.archive import MAX_RESULTS, Archived, ArchiveRequest, SessionSettings, ShortenedResult
-from pith.schema.client_events import InheritedEvent
+from pith.schema.client_events import InheritedEvent, SessionEvent
 from pith.schema.wire import Original
-from pith.service.archiving import is_secret
 from pith.session.in_agent import Origin
 from pith.session.session import Session
 
@@ -125,6 +125,12 @@ def inherit(client: Client, session_id: str, ids: Collection[str]) -> None:
     for start in range(0, len(ordered), 100):
         event = InheritedEvent(session_id=session_id, ids=ordered[start : start + 100])
         client.request("POST", "/v1/events", body={"events": [event.wire()]})
+
+
+def naming(session_id: str, name: str | None, agent: str | None, folder: str | None) -> SessionEvent:
+    """Tell the ledger a session's agent and folder, and the agent's own `name` for it where that is not its id."""
+    own = None if name == session_id else label(name)
+    return SessionEvent(session_id=session_id, agent=label(agent), folder=(folder or "")[-1024:] or None, name=own)
 
 
 def label(text: str | None) -> str | None:

@@ -18,6 +18,7 @@ from pith.store import Conflict, Item, Key, Table, attempts
 
 # What an override chooses: a session's strategy for thinking, an agent preset's, or a session's for tool results.
 Scope = Literal["session", "preset", "results"]
+SESSION_SCOPES: tuple[Scope, ...] = ("session", "results")
 # Sees the settings before and after a patch. It may raise, and returns a further patch to apply.
 Review = Callable[[Settings, Settings], dict[str, Any]]
 
@@ -114,7 +115,7 @@ class SettingsRepository:
 
     def clear_session(self, session_id: str) -> bool:
         """Delete a session's overrides, damaged ones too. Return whether it had any."""
-        found = self._table.get([Key("session", session_id), Key("results", session_id)])
+        found = self._table.get([Key(scope, session_id) for scope in SESSION_SCOPES])
         for key in found:
             self._table.delete(key)
         return bool(found)

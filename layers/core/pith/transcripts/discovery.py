@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pith.base.errors import PithError
+from pith.base.files import folder_in
 
 AGENT_NAMES = {
     "claude": "Claude Code",
@@ -61,27 +62,27 @@ def places(agent: str) -> list[tuple[Path, str]]:
     """Give the folders in which an agent keeps its logs, each with the pattern of their paths."""
     match agent:
         case "claude":
-            homes = {_folder("CLAUDE_CONFIG_DIR", default) for default in ("~/.claude", "~/.config/claude")}
+            homes = {folder_in("CLAUDE_CONFIG_DIR", default) for default in ("~/.claude", "~/.config/claude")}
             return [(home / "projects", "**/*.jsonl") for home in sorted(homes)]
         case "codex":
-            home = _folder("CODEX_HOME", "~/.codex")
+            home = folder_in("CODEX_HOME", "~/.codex")
             return [(home / name, "**/*.jsonl*") for name in ("sessions", "archived_sessions")]
         case "pi":
-            usual = _folder("PI_CODING_AGENT_DIR", "~/.pi/agent") / "sessions"
-            return [(_folder("PI_CODING_AGENT_SESSION_DIR", str(usual)), "**/*.jsonl")]
+            usual = folder_in("PI_CODING_AGENT_DIR", "~/.pi/agent") / "sessions"
+            return [(folder_in("PI_CODING_AGENT_SESSION_DIR", str(usual)), "**/*.jsonl")]
         case "opencode":
             file = (
-                _folder("XDG_DATA_HOME", "~/.local/share")
+                folder_in("XDG_DATA_HOME", "~/.local/share")
                 / "opencode"
                 / (os.environ.get("OPENCODE_DB") or "opencode*.db")
             )
             return [(file.parent, file.name)]
         case "qwen":
-            home = _folder("QWEN_RUNTIME_DIR", str(_folder("QWEN_HOME", "~/.qwen")))
+            home = folder_in("QWEN_RUNTIME_DIR", str(folder_in("QWEN_HOME", "~/.qwen")))
             return [(home / "projects", f"*/{name}/**/*.jsonl") for name in ("chats", "subagents")]
         case "gemini":
-            return [(_folder("GEMINI_CLI_HOME", "~") / ".gemini/tmp", "*/chats/**/*.json*")]
-    return [(_folder("DSH_HOME", "~/.dsh"), "sessions/**/*.jsonl*")]
+            return [(folder_in("GEMINI_CLI_HOME", "~") / ".gemini/tmp", "*/chats/**/*.json*")]
+    return [(folder_in("DSH_HOME", "~/.dsh"), "sessions/**/*.jsonl*")]
 
 
 def discover(agents: list[str], since: float, problems: list[str]) -> list[Log]:
@@ -111,10 +112,6 @@ def logs_at(path: Path, problems: list[str], agent: str = "") -> list[Log]:
     except PithError as error:
         problems.append(error.message)
         return []
-
-
-def _folder(variable: str, default: str) -> Path:
-    return Path(os.environ.get(variable) or default).expanduser()
 
 
 @contextmanager

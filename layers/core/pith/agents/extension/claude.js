@@ -56,6 +56,11 @@ function messagesOf(rows, thinking = []) {
   });
 }
 
+/** Before a resumed session's first request, no tool has been offered yet. */
+async function learnTools($) {
+  if (!offered.has("")) offered.set("", new Set((await $.tool.list()).map((tool) => tool.name)));
+}
+
 async function historyOf($, agentId) {
   return messagesOf(await $.session.messages(agentId ? { agentId } : {}));
 }
@@ -139,7 +144,7 @@ async function report($, agentId, messages, { model, ...counts }) {
     output: counts.output_tokens,
   };
   const quotas = Object.fromEntries((await $.session.usage()).rateLimits.map((one) => [one.kind, one.percentUsed]));
-  const { status } = await askAbout($, agentId, "usage", { model, messages: await messages, usage, quotas });
+  const { status } = await askAbout($, agentId, "usage", { model, messages, usage, quotas });
   if (status && !agentId) $.ui.status(status);
 }
 
@@ -174,7 +179,7 @@ export function register(on) {
     askAbout($, undefined, "start");
     if (state.hasExpired && e.isInteractive) {
       await $.prompt.compose();
-      if (!offered.has("")) offered.set("", new Set((await $.tool.list()).map((tool) => tool.name)));
+      await learnTools($);
       await compactIfDue($, "expired");
     }
     return started;
@@ -252,7 +257,7 @@ export function register(on) {
     const own = e.agentId ? undefined : state.trigger;
     const isAhead = e.trigger === "precompute";
     const trigger = own ?? (e.trigger === "auto" || isAhead ? "full" : "manual");
-    if (!offered.has("")) offered.set("", new Set((await $.tool.list()).map((tool) => tool.name)));
+    await learnTools($);
     const edit = !e.instructions?.trim() && (await planCompaction($, e.agentId, e.messages, trigger, isAhead));
     if (edit && !isAhead) return { messages: compacted(e.messages, edit) };
     if (edit || own) return { skip: "Pith needs no summary" };

@@ -22,7 +22,7 @@ from pith.base.ids import safe_id
 from pith.billing.prices import PriceOverrides, find_prices
 from pith.client import Client
 from pith.conversation.fields import Fields, as_json
-from pith.conversation.messages import Calls, read_message
+from pith.conversation.messages import calls_of, read_message
 from pith.conversation.model import Block, Message, ToolCall
 from pith.results.plan import PlanOptions
 from pith.results.recall import edits_by_line
@@ -30,7 +30,7 @@ from pith.schema.client_events import RequestEvent, SessionEvent
 from pith.schema.models import binds_history
 from pith.schema.providers import cache_rules, maker_of
 from pith.schema.recall import Matches
-from pith.session.archiving import SettingsChanged, archive, fetch_settings, find_origins, label, run_chain
+from pith.session.archiving import SettingsChanged, archive, fetch_settings, find_origins, label, naming, run_chain
 from pith.session.in_agent import AgentSession
 from pith.session.options import ProxyOptions
 
@@ -53,12 +53,12 @@ class _Conversation:
 
     def read(self, entries: list[Fields]) -> list[Message]:
         """Read a history. The messages that it shares with the one before are the same objects."""
-        calls, known = Calls(), []
+        known = []
         for entry, (before, message) in zip(entries, self._known, strict=False):
             if entry != before:
                 break
-            calls.add([block.tool for block in message.blocks if block.kind == "tool_call" and block.tool])
             known.append((before, message))
+        calls = calls_of(message for _, message in known)
         known += [(entry, self._as_if_sent(read_message(entry, calls))) for entry in entries[len(known) :]]
         # A report of usage holds the history of its request, and may come after a longer one.
         self._known = known if len(known) > len(self._known) or known != self._known[: len(known)] else self._known
@@ -136,7 +136,7 @@ class Hooks:
         return {"edit": reply, "text": transcript(edit.apply(messages[: request.as_text]))}
 
     def usage(self, request: UsageRequest) -> Reply:
-        """Report an answered request to the ledger. Give the `status` line, and for how long the cache lasts."""
+        """Report an answered request to the ledger. Give the `status` line."""
         if not self._serves(request.model):
             return {}
         usage, now = request.usage, time.time()
@@ -160,7 +160,7 @@ class Hooks:
             tokens=facts.model_copy(update={"reason": reason if request.recall else "no-recall"}),
         )
         self._report(request, event)
-        return {"status": status_line(usage, facts, request.quotas), "cacheSeconds": lifetime}
+        return {"status": status_line(usage, facts, request.quotas)}
 
     def recall(self, request: RecallRequest) -> Reply:
         given = {name: str(value) for name, value in request.arguments.items() if value not in (None, "")}
@@ -232,9 +232,7 @@ class Hooks:
         with self._reporting:
             if (session_id := event.session_id) not in self._sessions:
                 self._sessions.add(session_id)
-                name = None if session_id == request.session else label(request.session)
-                agent, folder = label(request.agent), request.folder[-1024:] or None
-                self._unsent.append(SessionEvent(session_id=session_id, agent=agent, folder=folder, name=name))
+                self._unsent.append(naming(session_id, request.session, request.agent, request.folder))
             self._unsent = [*self._unsent[-_UNSENT_EVENTS:], event]
             while batch := self._unsent[:100]:
                 try:

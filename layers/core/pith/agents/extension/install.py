@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pith.base.errors import PithError
-from pith.base.files import write_private
+from pith.base.files import folder_in, write_private
 
 _SOURCES = Path(__file__).parent
 _FIRST_LINE = "// Written by `pith install`. `pith uninstall` removes it.\n"
@@ -56,7 +56,7 @@ class Extension(NamedTuple):
 
 
 def _folder(variable: str, default: str) -> Path:
-    return Path(os.environ.get(variable) or default).expanduser().absolute()
+    return folder_in(variable, default).absolute()
 
 
 EXTENSIONS = {

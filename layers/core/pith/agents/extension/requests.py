@@ -1,12 +1,13 @@
 """What an extension sends to the background process. Messages are in the form of Anthropic's API."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field
 
 from pith.base.model import Record
 from pith.results.compaction import Trigger
 from pith.schema.usage import ProviderUsage
+from pith.schema.wire import RecallStyle
 
 
 class HookRequest(Record):
@@ -19,7 +20,7 @@ class HookRequest(Record):
     model: str = ""
     provider: str = ""
     # How this agent can fetch an original, if it can.
-    recall: Literal["tool", "shell"] | None = None
+    recall: RecallStyle | None = None
 
 
 class HistoryRequest(HookRequest):
