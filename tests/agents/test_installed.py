@@ -13,6 +13,7 @@ import pytest
 from tests.agents.provider import ScriptedProvider, as_cached
 from tests.agents.real import HIDDEN
 from tests.agents.scene import Scene
+from tests.agents.test_bound_models import signature_at
 
 pytestmark = pytest.mark.agents
 ALL = pytest.mark.parametrize("scene", ["claude", "pi", "opencode"], indirect=True)
@@ -144,13 +145,18 @@ def test_a_session_that_is_resumed_after_a_pause_is_compacted(scene):
             terminal.type("And again")
             terminal.until(lambda: "And again" in json.dumps(scene.last.history))
             terminal.until("saved")
+            # Claude Code saves its prompt after the reply. Ended in between, it would resume with another prefix.
+            terminal.until(lambda: '"turn_duration"' in log.read_text())
     else:
         scene.say("And again", resume=True)
     assert (is_compacted(scene.last), scene.model.summaries) == (True, [])
     assert scene.money()["folds"] == 1
+    before = scene.last
     scene.pith("uninstall", scene.name)
     scene.say("Thank you", resume=True)
     assert is_compacted(scene.last)
+    if scene.name == "claude":  # pi compacts again when that turn ends, which drops its thinking.
+        assert signature_at(before, len(before.history)) in json.dumps(scene.last.history)
 
 
 @COMPACTING
