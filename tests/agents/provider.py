@@ -103,7 +103,7 @@ class _Exchange(Handler):
         asked = Asked(path, {name.lower(): value for name, value in self.headers.items()}, json.loads(content), usage)
         self.server.asked.append(asked)
         answer = self.server.script(asked) if asked.is_step else self.server.aside(asked)
-        if answer.dropped and stream is _messages:
+        if answer.dropped and stream is _messages and "drop_block" not in str(asked.body.get("thinking")):
             message = "Invalid `signature` in `thinking` block. The block is bound to a different conversation."
             return self.reply(400, {"type": "error", "error": {"type": "invalid_request_error", "message": message}})
         events = stream(answer, asked.body["model"], usage, uuid.uuid4().hex)

@@ -197,5 +197,5 @@ class Desk:
     def run(self, *command):
         options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 200}
         ended = subprocess.run(command, cwd=self.project, env=self.variables, **options)
-        assert ended.returncode == 0, ended.stdout + ended.stderr
+        assert ended.returncode == 0, ended.stdout[-2000:] + ended.stderr[-4000:]
         return ended

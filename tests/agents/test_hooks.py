@@ -16,7 +16,7 @@ from pith.agents.extension.hooks import Hooks
 from pith.client import Client
 from pith.results.markers import MARKED_ID
 from pith.session.options import ProxyOptions
-from tests.proxy.rig import eventually, long_log, source_file
+from tests.proxy.rig import eventually, long_log, running_proxy, source_file
 
 ASKER = {"agent": "claude", "session": "s1", "folder": "/shop", "model": "claude-opus-5-6", "recall": "tool"}
 
@@ -121,6 +121,28 @@ def test_a_forecast_stores_nothing_and_tidy_starts_no_compaction(agent):
     assert [bool(agent.ask("compact", trigger=one)) for one in ("turn", "expired", "manual")] == [False, False, True]
 
 
+@pytest.mark.parametrize(
+    ("idle", "for_an_hour", "compacts"),
+    [(200, False, False), (400, False, True), (400, True, False), (4000, True, True)],
+)
+def test_a_pause_starts_a_compaction_only_once_the_cache_has_expired(agent, idle, for_an_hour, compacts):
+    agent.work(8)
+    assert bool(agent.ask("compact", trigger="turn", idleSeconds=idle, cachesForAnHour=for_an_hour)) == compacts
+
+
+@pytest.mark.slow
+def test_the_work_is_left_to_the_users_own_proxy_for_as_long_as_it_runs(agent):
+    with running_proxy("http://127.0.0.1:1") as proxy:
+        for url in (proxy.url, proxy.url.replace("127.0.0.1", "localhost") + "/v1"):
+            assert run_tests(agent, baseUrl=url) == long_log()
+            assert "pith proxy" in agent.ask("usage", usage={"input": 9000}, baseUrl=url)["status"]
+        assert agent.client.request("GET", "/v1/stats")["money"] is None
+        assert run_tests(agent, 1, baseUrl="http://127.0.0.1:1") != long_log(1)
+        proxy.process.kill()
+        proxy.process.wait()
+        assert run_tests(agent, 2, baseUrl=proxy.url) != long_log(2)
+
+
 def test_a_compaction_that_frees_too_little_is_left_to_the_agent(agent):
     agent.work(3)
     assert agent.ask("compact", trigger="full") == {}
@@ -179,7 +201,7 @@ def test_the_background_process_starts_once_for_this_user_alone_and_ends_with_it
     [path] = {subprocess.check_output(command, text=True).strip() for _ in range(2)}
     assert os.stat(os.path.dirname(path)).st_mode & 0o077 == 0
     with httpx.Client(transport=httpx.HTTPTransport(uds=path), timeout=60) as http:
-        assert http.post("http://localhost/start", json=ASKER).json() == {"cacheSeconds": 300}
+        assert http.post("http://localhost/start", json=ASKER).json() == {}
         assert "run pith install" in http.post("http://localhost/tidy", json=ASKER).json()["error"]
     [process] = [one for one in psutil.process_iter() if is_serving(one, path)]
     os.unlink(path)

@@ -14,6 +14,7 @@ from tests.agents.provider import ScriptedProvider, as_cached
 from tests.agents.real import HIDDEN
 from tests.agents.scene import Scene
 from tests.agents.test_bound_models import signature_at
+from tests.proxy.rig import running_proxy
 
 pytestmark = pytest.mark.agents
 ALL = pytest.mark.parametrize("scene", ["claude", "pi", "opencode"], indirect=True)
@@ -60,6 +61,16 @@ def test_a_failed_command_is_tidied_and_recalled_and_the_session_goes_on_without
     assert HIDDEN in scene.last.results[-1]
 
 
+@ALL
+def test_behind_the_users_own_proxy_each_request_is_counted_once(scene):
+    with running_proxy(scene.provider.url) as proxy:
+        for path in scene.desk.files:
+            path.write_text(path.read_text().replace(scene.provider.url, proxy.url))
+        scene.desk.variables["NO_PROXY"] = "127.0.0.1"
+        scene.say("Build", scene.part(0))
+    assert scene.money()["usage"] == scene.provider.total()
+
+
 def work(scene, steps=9):
     """A turn that writes a long file, and then prints long tables."""
     path = str(scene.desk.project / "written.py")
@@ -76,6 +87,13 @@ def is_compacted(asked):
 
 def has_notes(scene):
     return any("lines folded" in log.read_text() for log in scene.logs)
+
+
+def excuse_the_tail_of_a_summary(scene):
+    """pi and OpenCode keep a few steps after their own summary, and lose that thinking with or without Pith."""
+    before = [one for one in scene.provider.steps if "own summary" not in json.dumps(one.history)]
+    signed = {signature_at(one, len(one.history)) for one in before}
+    scene.model.refused = [signature for signature in scene.model.refused if signature not in signed]
 
 
 def age(scene, hours):
@@ -114,6 +132,41 @@ def test_with_instructions_the_agents_summary_runs_and_gets_an_index(scene):
     scene.say("Go on", resume=True)
     text = json.dumps(scene.last.history)
     assert (len(scene.model.summaries), "own summary" in text, "are stored whole" in text) == (1, True, True)
+
+
+@pytest.mark.parametrize("scene", ["pi"], indirect=True)
+@pytest.mark.parametrize("instructions", ["", " keep the names"])
+def test_compact_in_pi_needs_a_model_only_with_instructions(scene, instructions):
+    (scene.home / ".pi/agent/settings.json").write_text(json.dumps({"compaction": {"keepRecentTokens": 8000}}))
+    scene.pith("config", "set", "results", "tidy")
+    scene.say("Do the work", *work(scene, 15))
+    [log] = scene.logs
+    with scene.terminal("-c") as terminal:
+        terminal.until("All done.")
+        terminal.settle(2)
+        terminal.type("/compact" + instructions)
+        terminal.until(lambda: ("pith-index" if instructions else '"type":"compaction"') in log.read_text())
+    scene.say("Go on", resume=True)
+    text = json.dumps(scene.last.history)
+    assert (bool(scene.model.summaries), "are stored whole" in text) == (bool(instructions),) * 2
+    if instructions:
+        excuse_the_tail_of_a_summary(scene)
+    else:
+        assert (is_compacted(scene.last), "bound" in text) == (True, False)
+
+
+@pytest.mark.parametrize("scene", ["opencode"], indirect=True)
+def test_opencodes_own_summary_gets_an_index_from_which_it_recalls(scene):
+    [path] = scene.desk.files
+    config = json.loads(path.read_text())
+    config["provider"]["anthropic"]["models"]["claude-opus-5-6"]["limit"] = {"context": 30_000, "output": 4000}
+    path.write_text(json.dumps(config))
+    scene.say("Do the work", *(scene.part(number) for number in range(6)))
+    assert scene.model.summaries
+    indexed = lambda asked: re.search(r"(\w{12}) bash, ", json.dumps(asked.history))[1]  # noqa: E731
+    scene.say("Go on", lambda asked: scene.fetch(id=indexed(asked)), resume=True)
+    assert HIDDEN in scene.last.results[-1]
+    excuse_the_tail_of_a_summary(scene)
 
 
 @COMPACTING

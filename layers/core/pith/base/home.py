@@ -1,11 +1,11 @@
-"""The files that `pith serve` keeps in PITH_HOME for its clients: the token, and its address while it runs."""
+"""The files that Pith's servers keep in PITH_HOME for their clients: the token, and their ports while they run."""
 
 import os
 import re
 import secrets
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
 from pith.base.errors import PithError
@@ -16,6 +16,7 @@ from pith.base.textfile import read_text
 TOKEN_FILE = "token"
 ADDRESS_FILE = "serve.json"
 _ADDRESS = re.compile(r"http://127\.0\.0\.1:([0-9]{1,5})")
+_LOCAL_BASE_URL = re.compile(r"http://(?:127\.0\.0\.1|localhost):([0-9]{1,5})(?:/|$)")
 
 
 def stored_token(home: Path) -> str | None:
@@ -37,21 +38,15 @@ def ensure_token(home: Path) -> str:
 @contextmanager
 def announced(home: Path, url: str) -> Iterator[None]:
     """Tell local clients, while the context is open, that this process serves at `url`."""
-    address, lock = dump_json({"v": 1, "url": url, "pid": os.getpid()}), _lock_file(home, url)
-    write_private(lock, b"")
-    try:
-        # SQLite's lock works on every platform, and is released when its process dies.
-        with closing(sqlite3.connect(lock, isolation_level=None)) as held:
-            held.execute("PRAGMA journal_mode = OFF")
-            held.execute("BEGIN EXCLUSIVE")
+    address = dump_json({"v": 1, "url": url, "pid": os.getpid()})
+    with _holding(_lock_file(home, url)):
+        try:
             write_private(home / ADDRESS_FILE, address)
             yield
-    finally:
-        with suppress(OSError):
-            if (home / ADDRESS_FILE).read_bytes() == address:
-                (home / ADDRESS_FILE).unlink()
-        with suppress(OSError):
-            lock.unlink()
+        finally:
+            with suppress(OSError):
+                if (home / ADDRESS_FILE).read_bytes() == address:
+                    (home / ADDRESS_FILE).unlink()
 
 
 def running_server(home: Path) -> str | None:
@@ -62,13 +57,43 @@ def running_server(home: Path) -> str | None:
     """
     try:
         url = str(load_json((home / ADDRESS_FILE).read_bytes())["url"])
-        with closing(sqlite3.connect(f"{_lock_file(home, url).as_uri()}?mode=ro", timeout=0, uri=True)) as lock:
-            lock.execute("PRAGMA schema_version")
-    except sqlite3.Error as error:
-        return url if error.sqlite_errorcode == sqlite3.SQLITE_BUSY else None
+        return url if _is_held(_lock_file(home, url)) else None
     except (OSError, ValueError, LookupError, TypeError):
-        pass
-    return None
+        return None
+
+
+def announced_proxy(home: Path, port: int) -> AbstractContextManager[None]:
+    """Tell the extensions in agents, while the context is open, that a `pith proxy` listens on this port."""
+    return _holding(home / f".proxy-{port}.lock")
+
+
+def is_running_proxy(home: Path, base_url: str) -> bool:
+    """Say whether a base URL leads to a `pith proxy` that runs in this home."""
+    local = _LOCAL_BASE_URL.match(base_url)
+    return local is not None and _is_held(home / f".proxy-{local[1]}.lock")
+
+
+@contextmanager
+def _holding(lock: Path) -> Iterator[None]:
+    write_private(lock, b"")
+    try:
+        # SQLite's lock works on every platform, and is released when its process dies.
+        with closing(sqlite3.connect(lock, isolation_level=None)) as held:
+            held.execute("PRAGMA journal_mode = OFF")
+            held.execute("BEGIN EXCLUSIVE")
+            yield
+    finally:
+        with suppress(OSError):
+            lock.unlink()
+
+
+def _is_held(lock: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(f"{lock.as_uri()}?mode=ro", timeout=0, uri=True)) as probe:
+            probe.execute("PRAGMA schema_version")
+    except sqlite3.Error as error:
+        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+    return False
 
 
 def _lock_file(home: Path, url: str) -> Path:

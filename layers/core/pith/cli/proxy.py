@@ -4,13 +4,14 @@ import gc
 import queue
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Annotated, Literal
 
 import typer
 
 from pith.base.environment import Environment
 from pith.base.errors import PithError
+from pith.base.home import announced_proxy
 from pith.base.listening import listen, run
 from pith.cli import proxy_options as shared
 from pith.cli.common import connect, note
@@ -83,12 +84,15 @@ def proxy(
     if provider.is_local and provider.port == port:
         raise PithError("bad-upstream", f"--upstream: port {port} is the proxy's own; give the provider's base URL")
     listener, url = listen(port)
-    with listener, connect() as client:
-        app = Proxy(upstream, Environment.load().home, client, options, Notices(note, _line_printer()))
+    home = Environment.load().home
+    with listener, connect() as client, ExitStack() as stack:
+        with suppress(PithError):  # On a full disk, the proxy still relays.
+            stack.enter_context(announced_proxy(home, listener.getsockname()[1]))
+        app = Proxy(upstream, home, client, options, Notices(note, _line_printer()))
         note(f"Pith's proxy is listening on {url}")
         note(f"Use that as the agent's base URL. Requests go to {provider.origin}.")
         if results not in (None, "off") and not dry_run:
-            kept_in = client.url or Environment.load().home
+            kept_in = client.url or home
             note(f"Tool results that Pith changes are archived in {kept_in}. Those that hold a secret are not.")
         if dry_run:
             note("This is a dry run: nothing new is shortened.")

@@ -39,6 +39,7 @@ async function askAbout($, agentId, route, more) {
     subagent,
     folder: await $.session.cwd(),
     model: models.get(subagent) ?? (await $.session.model()),
+    baseUrl: (await $.env.get("ANTHROPIC_BASE_URL")) ?? "",
     recall: hasRecall ? "tool" : null,
     ...more,
   });

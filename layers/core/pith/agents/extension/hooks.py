@@ -17,7 +17,9 @@ from pith.agents.extension.requests import (
     UsageRequest,
 )
 from pith.agents.extension.wording import index_text, status_line, transcript
+from pith.base.environment import Environment
 from pith.base.errors import PithError
+from pith.base.home import is_running_proxy
 from pith.base.ids import safe_id
 from pith.billing.prices import PriceOverrides, find_prices
 from pith.client import Client
@@ -64,6 +66,9 @@ class _Conversation:
         self._known = known if len(known) > len(self._known) or known != self._known[: len(known)] else self._known
         return [message for _, message in known]
 
+    def cache_seconds(self, request: HookRequest) -> float:
+        return max(cache_rules(request.provider, request.model).cache_seconds, 3600 * self.caches_for_an_hour)
+
     def _as_if_sent(self, message: Message) -> Message:
         for at, block in enumerate(message.blocks):
             if block.kind == "tool_result" and block.tool and (text := self.unsent.get(block.tool.id)):
@@ -72,11 +77,11 @@ class _Conversation:
 
 
 class Hooks:
-    """The hooks of all the agents that share one service. Under `pith wrap`, some models are left to the proxy."""
+    """The hooks of all the agents that share one service. What a proxy serves is left to that proxy."""
 
     def __init__(self, client: Client, options: ProxyOptions, sessions: set[str]) -> None:
         """The id of each session that makes a request is added to `sessions`."""
-        self._client, self._options, self._serves = client, options, options.in_agent or (lambda _: True)
+        self._client, self._options, self._home = client, options, Environment.load().home
         self._conversation = lru_cache(_SESSIONS)(partial(_Conversation, client))
         self._unsent: list[RequestEvent | SessionEvent] = []
         self._reporting = threading.Lock()
@@ -116,7 +121,8 @@ class Hooks:
             overrides = PriceOverrides(hit=self._options.hit_price, miss=self._options.miss_price)
             prices = find_prices(request.model, request.provider or None, overrides=overrides)
             store = partial(archive, self._client, session, conversation.id, mode="fold", replaces_summary=is_asked)
-            has_expired = request.idle_seconds > cache_rules(request.provider, request.model).cache_seconds
+            conversation.caches_for_an_hour |= request.caches_for_an_hour
+            has_expired = request.idle_seconds > conversation.cache_seconds(request)
             edit = session.compact(
                 messages,
                 PlanOptions("fold", request.recall).priced(prices, for_an_hour=conversation.caches_for_an_hour),
@@ -137,13 +143,12 @@ class Hooks:
 
     def usage(self, request: UsageRequest) -> Reply:
         """Report an answered request to the ledger. Give the `status` line."""
-        if not self._serves(request.model):
-            return {}
+        if not self._serves(request):
+            return {} if self._options.in_agent else {"status": "this session is left to your pith proxy"}
         usage, now = request.usage, time.time()
-        rules = cache_rules(request.provider, request.model)
         with self._open(request) as (conversation, messages):
             conversation.caches_for_an_hour |= bool(usage.written_hour)
-            lifetime = max(rules.cache_seconds, 3600 * conversation.caches_for_an_hour)
+            lifetime = conversation.cache_seconds(request)
             folded, expired = conversation.session.has_compacted, now - conversation.last_request > lifetime
             facts = conversation.session.measure(messages, usage, expired=expired and 2 * usage.cached < usage.input)
             conversation.last_request, mode = now, self._mode(request, conversation.session)
@@ -188,11 +193,17 @@ class Hooks:
         return {"text": index_text(found, request.recall), "dropsThinking": bool(binds_history(request.model))}
 
     def start(self, request: HookRequest) -> Reply:
-        """Load what the first result will need. Give the seconds for which the model's cache lasts at least."""
-        if self._serves(request.model):
+        """Load what the first result will need."""
+        if self._serves(request):
             conversation = self._conversation(safe_id(request.session), request.subagent)
             conversation.session.settings = fetch_settings(self._client, conversation.id)
-        return {"cacheSeconds": cache_rules(request.provider, request.model).cache_seconds}
+        return {}
+
+    def _serves(self, request: HookRequest) -> bool:
+        """Say whether this request is the extension's to shorten and count. A proxy would do both again."""
+        if self._options.in_agent:
+            return self._options.in_agent(request.model)
+        return not is_running_proxy(self._home, request.base_url)
 
     @contextmanager
     def _open(self, request: HistoryRequest) -> Iterator[tuple[_Conversation, list[Message]]]:
@@ -220,7 +231,7 @@ class Hooks:
     def _mode(self, request: HookRequest, session: AgentSession) -> str:
         """The session's override beats --results, which beats a saved setting. With none of them, the mode is fold."""
         settings = session.settings
-        if not (settings and settings.enabled and self._serves(request.model)):
+        if not (settings and settings.enabled and self._serves(request)):
             return "off"
         return settings.results or self._options.results or (settings.setting if settings.is_saved else "fold")
 

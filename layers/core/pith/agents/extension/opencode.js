@@ -14,6 +14,7 @@ export const Pith = async ({ client, directory }) => {
   const compacting = new Set();
   const reports = new Set();
   let agents;
+  let config;
 
   /** Says whether the last rule that names the whole shell allows it, or asks first. */
   function hasShell(rules) {
@@ -26,6 +27,7 @@ export const Pith = async ({ client, directory }) => {
   /** Asks about a session. With `before`, the history ends before the message with that id. */
   async function askAbout(id, route, more, before) {
     agents ??= client.app.agents();
+    config ??= client.config.get();
     const [{ data: all }, { data: session }] = await Promise.all([
       client.session.messages({ path: { id } }),
       client.session.get({ path: { id } }),
@@ -41,6 +43,7 @@ export const Pith = async ({ client, directory }) => {
       folder: directory,
       model: model.modelID,
       provider: model.providerID,
+      baseUrl: (await config).data.provider?.[model.providerID]?.options?.baseURL ?? "",
       recall: tools?.bash !== false && hasShell([...rules, ...(session.permission ?? [])]) ? "shell" : null,
       messages: upTo.slice(Math.max(summary, 0)).flatMap(asMessages),
       ...more,

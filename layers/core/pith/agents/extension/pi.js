@@ -15,6 +15,7 @@ export default function (pi) {
       folder: ctx.cwd,
       model: ctx.model?.id ?? "",
       provider: ctx.model?.provider ?? "",
+      baseUrl: ctx.model?.baseUrl ?? "",
       recall: pi.getActiveTools().includes("pith_recall") ? "tool" : null,
       ...more,
     });
@@ -44,9 +45,10 @@ export default function (pi) {
     }
   }
 
-  async function compactIfDue(ctx, trigger) {
+  async function compactIfDue(ctx, cache) {
     const entries = entriesOf(ctx);
-    const { edit } = await askAbout(ctx, "compact", { messages: historyOf(ctx), trigger, removesCalls: false });
+    const asked = { messages: historyOf(ctx), trigger: "turn", removesCalls: false, ...cache };
+    const { edit } = await askAbout(ctx, "compact", asked);
     if (!edit) return;
     if (edit.dropsThinking) dropThinking(entries);
     for (const entry of entries) {
@@ -77,16 +79,13 @@ export default function (pi) {
   for (const event of ["session_start", "session_tree"]) pi.on(event, () => void pending.clear());
 
   pi.on("before_agent_start", async (_, ctx) => {
-    const started = askAbout(ctx, "start");
-    const answers = ctx.sessionManager.getBranch().filter(({ message }) => message?.role === "assistant");
-    const idle = (Date.now() - Math.max(...answers.map(({ timestamp }) => Date.parse(timestamp)))) / 1000;
+    askAbout(ctx, "start");
+    // pi may have kept the cache warm, with requests of its own.
+    const uses = ctx.sessionManager.getBranch().filter((one) => one.message?.usage || one.type === "usage");
+    const idleSeconds = (Date.now() - Date.parse(uses.at(-1)?.timestamp)) / 1000;
+    const cachesForAnHour = uses.some(({ message }) => message?.usage.cacheWrite1h);
     // No provider's cache ends sooner, so a quick reply need not wait for Pith to start.
-    if (!answers.length || idle < 300) return;
-    const isForAnHour = answers.some(({ message }) => message.usage?.cacheWrite1h);
-    // pi may have kept the cache warm meanwhile, with requests of its own.
-    const warmed = Date.parse(ctx.sessionManager.getBranch().findLast(({ type }) => type === "usage")?.timestamp) || 0;
-    const lifetime = Math.max((await started).cacheSeconds ?? Infinity, isForAnHour ? 3600 : 0);
-    if (Math.min(idle, (Date.now() - warmed) / 1000) > lifetime) await compactIfDue(ctx, "expired");
+    if (idleSeconds >= 300) await compactIfDue(ctx, { idleSeconds, cachesForAnHour });
   });
 
   pi.on("context", (event, ctx) => {
@@ -142,7 +141,7 @@ export default function (pi) {
   });
 
   pi.on("agent_before_settle", async (event, ctx) => {
-    if (event.outcome === "completed" && !event.continue) await compactIfDue(ctx, "turn");
+    if (event.outcome === "completed" && !event.continue) await compactIfDue(ctx);
     return stored(event);
   });
 

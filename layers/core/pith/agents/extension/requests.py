@@ -19,6 +19,7 @@ class HookRequest(Record):
     folder: str = ""
     model: str = ""
     provider: str = ""
+    base_url: str = ""
     # How this agent can fetch an original, if it can.
     recall: RecallStyle | None = None
 
@@ -41,8 +42,9 @@ class CompactRequest(HistoryRequest):
     """`pinned` names the calls whose results carry something else too. A `forecast` changes and stores nothing."""
 
     trigger: Trigger
-    # For an agent that does not know when the cache expires: the time since its last answer.
+    # For an agent that does not know when the cache expires: the time since it was last used, and its kind.
     idle_seconds: float = 0
+    caches_for_an_hour: bool = False
     forecast: bool = False
     pinned: list[str] = Field(default=[])
     removes_calls: bool = True
