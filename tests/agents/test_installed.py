@@ -240,6 +240,20 @@ def test_what_the_agent_sends_agrees_with_a_replay_of_the_same_work_without_pith
 
 
 @CLAUDE
+def test_following_an_audits_advice_takes_the_unused_tools_out_of_the_prompt(scene):
+    scene.say("Build", scene.part(0))
+    before = scene.last
+    [how] = [one["how"] for one in json.loads(scene.pith("audit", "--json"))["advice"] if '"deny"' in one["how"]]
+    denied = json.loads(f"[{how.removeprefix('Add ').partition(' to ')[0]}]")
+    settings = json.loads((path := scene.home / ".claude/settings.json").read_text())
+    settings["permissions"]["deny"] = denied
+    path.write_text(json.dumps(settings))
+    scene.say("Build", scene.part(0))
+    had, has = ({tool["name"] for tool in asked.tools} for asked in (before, scene.last))
+    assert (had - has, "left out" in scene.last.results[0]) == (set(denied), True)
+
+
+@CLAUDE
 def test_a_sub_agent_without_the_tool_gets_no_cut(scene):
     agents = scene.home / ".claude/agents"
     agents.mkdir()

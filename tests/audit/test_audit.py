@@ -126,6 +126,25 @@ def test_savings_are_ranked_and_do_not_simply_add_up_and_unused_servers_are_name
     assert "pith install" not in pith("audit").out
 
 
+def test_a_tool_that_was_never_called_costs_its_size_in_each_request(user, audit):
+    sizes = {"Workflow": 8000, "Agent": 4000, "Write": 4000, "Monitor": 400, "mcp__idle__ask": 2000}
+    sizes |= {"mcp__pith__pith_recall": 4000}
+    tools = [
+        {"name": name, "description": "Not sent twice.", "schema": "x" * (size - 2)} for name, size in sizes.items()
+    ]
+    snapshots = [{"type": "prompt_snapshot"}, {"type": "prompt_snapshot", "tools": tools}, {"tools": ["Bash"]}]
+    rows = [{"type": "attachment", "attachment": one} for one in snapshots]
+    claude(user, "s", step("a", 0, 0, 10_000), rows, step("b", 1, 10_000, 0), step("c", 2, 10_000, 0))
+    claude(user, "older", step("d", 3, 0, 10_000, tool="Agent"))
+    (user / ".claude.json").write_text(json.dumps({"mcpServers": {"idle": {}}}))
+    report = audit()
+    tools, servers = report["advice"]
+    assert tools["how"].startswith('Add "Workflow", "Monitor" to "deny"')
+    assert [tools["saves"], servers["saves"]] == pytest.approx([size * (WRITE + 2 * HIT) for size in (2100, 500)])
+    assert (report["savesTogether"], report["skipped"]) == (pytest.approx(tools["saves"] + servers["saves"]), [])
+    assert audit("--project", "shop")["advice"] == []
+
+
 def test_a_longer_lifetime_is_no_gain_where_a_compaction_after_the_pause_saves_more(user, audit, pith):
     def turn(name, minute):
         said = {"timestamp": (START + timedelta(minutes=minute)).isoformat(), "sessionId": "s"}

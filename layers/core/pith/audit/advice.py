@@ -1,26 +1,15 @@
 """Works out, on the user's own sessions, what each remedy would have saved."""
 
-import json
-import os
-import re
-import shlex
-import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from statistics import fmean
-from typing import Any, NamedTuple
-
-import json5
 
 from pith.agents.extension.install import EXTENSIONS
-from pith.agents.launch import read_settings, setting
 from pith.audit.report import Advice
 from pith.audit.scan import Scan, workers
+from pith.audit.unused import unused
 from pith.base.errors import PithError
-from pith.base.files import folder_in
-from pith.billing.prices import dollars
 from pith.replay.billing import Arm
 from pith.replay.options import Lifetime, ReplayOptions
 from pith.replay.report import RAW, replay
@@ -39,40 +28,17 @@ _LIFETIME_SETTINGS = {
 }
 
 
-class _Servers(NamedTuple):
-    """Where an agent lists its MCP servers, and how to take one away."""
-
-    variable: str
-    default: str
-    file: str
-    key: str
-    parse: Callable[[str], Any]
-    how: str
-
-
-_MCP_SERVERS = {
-    "claude": _Servers("CLAUDE_CONFIG_DIR", "~", ".claude.json", "mcpServers", json.loads, "claude mcp remove {name}"),
-    "codex": _Servers("CODEX_HOME", "~/.codex", "config.toml", "mcp_servers", tomllib.loads, "codex mcp remove {name}"),
-    "qwen": _Servers("QWEN_HOME", "~/.qwen", "settings.json", "mcpServers", json5.loads, "qwen mcp remove {name}"),
-    "opencode": _Servers(
-        "XDG_CONFIG_HOME",
-        "~/.config",
-        "opencode/opencode.json*",
-        "mcp",
-        json5.loads,
-        'Set "enabled": false for {name} under "mcp" in opencode.json',
-    ),
-}
-
-
-def advise(found: Scan, *, checks_servers: bool) -> tuple[list[Advice], float]:
+def advise(found: Scan, *, checks_unused: bool) -> tuple[list[Advice], float]:
     """Give the remedies, the largest saving first, and what they would save together."""
     advice, together = [], 0.0
     for agent in sorted({agent for agent, *_ in found.table("cost")}):
         if cost := sum(found.table("cost", agent).values()):
             priced, saves = _priced(found, agent, cost)
-            together += saves
-            advice += [*priced, *(_unused_servers(found, agent) if checks_servers else ())]
+            removals = list(unused(found, agent, _MIN_SHARE * cost)) if checks_unused else []
+            # The other remedies also make the fixed prompt cheaper, so less of it is left to save.
+            shorter = sum(one.saves for one in removals)
+            together += saves + shorter * (1 - saves / cost)
+            advice += [*priced, *removals]
     return sorted(advice, key=lambda one: -one.saves), together
 
 
@@ -140,37 +106,3 @@ def _lifetimes(found: Scan, agent: str) -> Iterator[tuple[tuple[str, Lifetime], 
             what = f"Have the cache of {of} last {length}. With your pauses, that would have been cheaper."
             how = how.format(lifetime=lifetime, retention=retention)
             yield (whose, lifetime), Advice(what=what, saves=savings[lifetime,], how=how)
-
-
-def _unused_servers(found: Scan, agent: str) -> Iterator[Advice]:
-    """No log shows the size of a server's tools, so the saving is given for each thousand tokens, and not counted."""
-    called = {_plain(tool).removeprefix("mcp_") for (tool,) in found.table("called", agent)}
-    names = _configured(agent, {folder for _, folder in found.table("cost", agent)})
-    if unused := sorted(name for name in names if not any(tool.startswith(f"{_plain(name)}_") for tool in called)):
-        rate = dollars(found.sums["thousand", agent])
-        what = (
-            f"Remove the MCP servers that {AGENT_NAMES[agent]} never called: {', '.join(unused)}. The logs do not show "
-            f"their size. Each 1,000 tokens that they add to the prompt cost you {rate}."
-        )
-        yield Advice(
-            what=what, saves=0, how="; ".join(_MCP_SERVERS[agent].how.format(name=shlex.quote(name)) for name in unused)
-        )
-
-
-def _configured(agent: str, folders: set[str]) -> Iterator[str]:
-    if not (where := _MCP_SERVERS.get(agent)):
-        return
-    files = list(folder_in(where.variable, where.default).glob(where.file))
-    files += [Path(folder, ".mcp.json") for folder in folders if agent == "claude" and os.path.isabs(folder)]
-    tables = []
-    for file in files:
-        with suppress(PithError, OSError):
-            settings = read_settings(file, where.parse)
-            tables += [settings.get(where.key), *(setting(settings, "projects", one, where.key) for one in folders)]
-    servers = {name: server for table in tables if isinstance(table, dict) for name, server in table.items()}
-    yield from (name for name, server in servers.items() if setting(server, "enabled") is not False)
-
-
-def _plain(name: str) -> str:
-    """Agents differ in how they write a server's name into those of its tools."""
-    return re.sub(r"[\W_]+", "_", name.lower())

@@ -1,6 +1,7 @@
 """Reads Claude Code's logs for an audit. The texts of a conversation are only measured, never decoded."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
 
 from msgspec import DecodeError, Raw, Struct
@@ -55,6 +56,16 @@ class _Message(Struct, gc=False):
     usage: _Usage | None = None
 
 
+class _Tool(Struct, gc=False):
+    name: str = ""
+    schema: Raw = _NOTHING
+
+
+class _Attachment(Struct, gc=False):
+    type: str = ""
+    tools: Raw = _NOTHING
+
+
 class _Row(Struct, rename="camel", gc=False):
     type: str = ""
     subtype: str | None = None
@@ -65,9 +76,10 @@ class _Row(Struct, rename="camel", gc=False):
     agent_id: str | None = None
     cwd: str | None = None
     message: _Message | str | None = None
+    attachment: _Attachment | None = None
 
 
-_decode = Decoder(_Row).decode
+_decode, _decode_tools = Decoder(_Row).decode, Decoder(list[_Tool]).decode
 
 
 def read_claude(log: Log, problems: list[str]) -> list[SessionEvents]:
@@ -110,6 +122,9 @@ class _Reader:
         events, message = session.events, row.message
         if row.subtype == "compact_boundary":
             events.append(Restart("compaction"))
+        if row.attachment and row.attachment.type == "prompt_snapshot":
+            with suppress(DecodeError, ValueError):  # The snapshot before a first request has no tools.
+                session.offered |= {tool.name: len(tool.schema) for tool in _decode_tools(row.attachment.tools)}
         if not isinstance(message, _Message):
             return
         is_answer = row.type == "assistant"

@@ -58,7 +58,9 @@ class SessionEvents:
     events: list[Event] = field(default_factory=list)
     folder: str = ""
     is_subagent: bool = False
+    # The tools that were called, and the bytes of each definition that the log shows.
     tools: set[str] = field(default_factory=set)
+    offered: dict[str, int] = field(default_factory=dict)
 
 
 def read_any(log: Log, problems: list[str]) -> list[SessionEvents]:

@@ -13,6 +13,8 @@ from pith.schema.providers import Provider, cache_rules, host_named
 # Sums, each under the name of its table and then its place in that table.
 Sums = defaultdict[tuple[str, ...], float]
 _SHORT, _LONG = 300, 3600
+# The bytes of a tool's definition for 1,000 tokens.
+_BYTES_PER_THOUSAND = 4000
 
 
 class Scope(NamedTuple):
@@ -34,11 +36,11 @@ def _terms(
 def tally(session: SessionEvents, scope: Scope, sums: Sums) -> list[str]:
     """Add a session to the sums, and return the keys of the requests that were counted."""
     requests = [event for event in session.events if isinstance(event, Billed) and event.input]
-    # No log shows the system prompt and the tools. They are at most the session's smallest request.
+    # Few logs show the system prompt and the tools. They are at most the session's smallest request.
     fixed = min((request.input for request in requests), default=0)
     history, keys = _History(sums), []
     previous: Billed | None = None
-    cause, is_long = "", False
+    cause, is_long, before = "", False, sums["thousand", scope.agent]
     for event in session.events:
         if isinstance(event, Added):
             history.add(event)
@@ -57,6 +59,8 @@ def tally(session: SessionEvents, scope: Scope, sums: Sums) -> list[str]:
     history.restart()
     for tool in session.tools if keys else ():
         sums["called", scope.agent, tool] = 1
+    for tool, size in session.offered.items() if keys else ():
+        sums["offered", scope.agent, tool] += size / _BYTES_PER_THOUSAND * (sums["thousand", scope.agent] - before)
     return keys
 
 

@@ -65,8 +65,8 @@ def audit(
 
         if sys.stderr.isatty():
             note("Replaying some sessions…")
-        # A server that one project never calls may well serve another.
-        remedies, together = advise(found, checks_servers=not folder)
+        # A tool that one project never calls may well serve another.
+        remedies, together = advise(found, checks_unused=not folder)
         report = report.model_copy(update={"advice": remedies, "saves_together": together})
         if not as_json:
             _print_advice(report)
