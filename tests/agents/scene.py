@@ -128,7 +128,10 @@ class Scene:
             os.execvpe(command[0], command, self.desk.variables | {"TERM": "xterm-256color"})
         fcntl.ioctl(screen, termios.TIOCSWINSZ, struct.pack("4H", 50, 200, 0, 0))
         try:
-            yield Terminal(screen)
+            terminal = Terminal(screen)
+            # An agent loses what is typed before it has drawn its footer.
+            terminal.until("accept edits on" if self.name == "claude" else BOUND[self.name][1])
+            yield terminal
         finally:
             os.killpg(process, signal.SIGKILL)
             os.waitpid(process, 0)
