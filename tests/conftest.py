@@ -14,7 +14,9 @@ from tests.support.aws import NO_ACCOUNT, mocked_aws
 from tests.support.model_server import ModelServer
 from tests.support.serve import running_serve
 
-settings.register_profile("pith", deadline=None, suppress_health_check=list(HealthCheck), max_examples=60)
+settings.register_profile(
+    "pith", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck), max_examples=60
+)
 settings.load_profile("pith")
 # A shell's background job ignores SIGINT, and so would the programs that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
