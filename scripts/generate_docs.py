@@ -25,7 +25,8 @@ def _sections(command: Any, name: str, parent: Any) -> Iterator[str]:
     context = command.context_class(command, info_name=name, parent=parent, terminal_width=110)
     yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
     for child_name, child in getattr(command, "commands", {}).items():
-        yield from _sections(child, child_name, context)
+        if not child.hidden:
+            yield from _sections(child, child_name, context)
 
 
 def openapi_file() -> str:
