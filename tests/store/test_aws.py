@@ -19,6 +19,19 @@ def test_refused_writes(code, status, expected):
             store.put("a/b", b"x", if_absent=True)
 
 
+def test_a_write_sends_its_body_without_waiting_for_leave():
+    store, headers = S3Store("bucket"), {}
+
+    def keep(request, **_):
+        headers.update(request.headers)
+        raise InterruptedError
+
+    store.client.meta.events.register("before-send", keep)
+    with pytest.raises(InterruptedError):
+        store.put("a/b", b"x", if_absent=True)
+    assert ("If-None-Match" in headers, "Expect" in headers) == (True, False)
+
+
 def test_a_denied_read_is_not_an_absent_key():
     store = S3Store("bucket")
     with Stubber(store.client) as s3:

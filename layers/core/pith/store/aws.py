@@ -10,6 +10,7 @@ from typing import Any
 import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
+from botocore.handlers import add_expect_header
 
 from pith.store.base import PAGE_ITEMS, Conflict, Entry, Item, Key, Stored, StoreError
 
@@ -52,6 +53,8 @@ class S3Store:
         self._name = f"S3 bucket {bucket}"
         with _translated(self._name):
             self.client = boto3.client("s3", config=CLIENT_CONFIG)
+        # Waiting for "100 Continue" before a body costs each write a round trip, and Pith's objects are small.
+        self.client.meta.events.unregister("before-call.s3", add_expect_header)
 
     def get(self, key: str) -> Stored | None:
         with _translated(self._name):
