@@ -122,6 +122,8 @@ def test_savings_are_ranked_and_do_not_simply_add_up_and_unused_servers_are_name
     html, text = (tmp_path / "audit.html").read_text(), pith("audit").out
     assert ("<svg" in html, "private" in html, "<script" in html, "query<b>" in html) == (True, False, False, False)
     assert ("list prices" in text, len(text.splitlines()) < 40) == (True, True)
+    pith("audit", "--no-advice", "--html", tmp_path / "audit.html")
+    assert "worth changing" not in (tmp_path / "audit.html").read_text()
     pith("install", "claude")
     assert "pith install" not in pith("audit").out
 

@@ -19,7 +19,7 @@ li { margin-bottom: .8rem }
 """
 
 
-def page(audit: Audit) -> str:
+def page(audit: Audit, *, has_advice: bool) -> str:
     charts = {
         "The parts of the bill": {PARTS[name]: cost for name, cost in audit.parts.items()},
         "Reading history, by kind (estimate)": audit.history,
@@ -35,6 +35,7 @@ def page(audit: Audit) -> str:
     )
     advice = f"<ol>{''.join(items)}</ol>" if audit.advice else "<p>Nothing is worth changing.</p>"
     together = f"<p>Together, about {dollars(audit.saves_together)}.</p>" * bool(audit.saves_together)
+    remedies = f"<h2>What would save money (estimates)</h2>{advice}{together}" * has_advice
     unpriced = "".join(
         f"<p>{escape(one.name)} has no known price: {one.input:,} tokens in, and {one.output:,} out.</p>"
         for one in audit.models
@@ -46,7 +47,7 @@ def page(audit: Audit) -> str:
 <title>Pith audit</title><style>{_STYLE}</style>
 <h1>{dollars(audit.cost)} for {audit.requests:,} requests since {audit.since[:10]}</h1>
 <p>{LIST_PRICES}</p>{unpriced}
-<h2>What would save money (estimates)</h2>{advice}{together}
+{remedies}
 <h2>By day</h2>{_columns(audit.days)}
 <main>{"".join(_bars(title, costs) for title, costs in charts.items() if costs)}</main>
 <p>{ESTIMATES}</p></html>

@@ -76,7 +76,7 @@ def audit(
         note(f"pith: {problem}")
     if html:
         try:
-            html.write_text(page(report), "utf-8", "backslashreplace")
+            html.write_text(page(report, has_advice=advice and bool(report.cost)), "utf-8", "backslashreplace")
         except OSError as error:
             raise PithError("unwritable-file", f"--html: {html}: {error.strerror}") from None
         note(f"Wrote {html}.")
