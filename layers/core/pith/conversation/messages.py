@@ -13,9 +13,13 @@ _CALL_TYPES = ("tool_use", "server_tool_use", "mcp_tool_use")
 
 
 class Calls:
-    """The tool calls of a history. Where the calls of one message share an id, their results come in the same order."""
+    """The tool calls of a history. Where the calls of one message share an id, their results come in the same order.
 
-    def __init__(self) -> None:
+    It goes on after the `earlier` messages, which are looked at only if a result belongs to none of the later calls.
+    """
+
+    def __init__(self, earlier: Sequence[Message] = ()) -> None:
+        self._earlier = earlier
         self._open: dict[str, list[ToolCall]] = {}
 
     def add(self, made: Sequence[ToolCall]) -> None:
@@ -25,20 +29,16 @@ class Calls:
 
     def answer(self, call_id: str, name: str = "") -> ToolCall:
         """Give the call that the next result with this id belongs to."""
+        if call_id not in self._open and self._earlier:
+            before = Calls()
+            for message in self._earlier:
+                if message.role == "assistant":
+                    before.add([block.tool for block in message.blocks if block.tool])
+                for call in (block.tool for block in message.results if block.tool):
+                    before.answer(call.id)
+            self._earlier, self._open = (), before._open | self._open
         waiting = self._open.get(call_id) or [ToolCall(call_id, name)]
         return waiting.pop() if len(waiting) > 1 else waiting[0]
-
-
-def calls_of(messages: Iterable[Message]) -> Calls:
-    """Give the calls of messages that have been read already, so that reading can go on after them."""
-    calls = Calls()
-    for message in messages:
-        if message.role == "assistant":
-            calls.add([block.tool for block in message.blocks if block.tool])
-        for block in message.results:
-            if block.tool:
-                calls.answer(block.tool.id)
-    return calls
 
 
 def read_messages(entries: Iterable[object]) -> list[Message]:

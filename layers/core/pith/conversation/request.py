@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from pith.conversation.fields import Fields, fields, objects, string
-from pith.conversation.messages import calls_of, read_message
+from pith.conversation.messages import Calls, read_message
 from pith.conversation.model import Block, Message, Path, Span
 from pith.conversation.splice import read_value, skip_gap, splice, without_item
 from pith.conversation.thinking import can_hold
@@ -148,7 +148,7 @@ class RequestReader:
     def _history(self, source: str, start: int) -> tuple[list[HistoryEntry], int]:
         """Read the messages from `start`, and return where the last of them ends."""
         entries, position = self._recognise(source, start)
-        calls = calls_of(entry.message for entry in entries)
+        calls = Calls([entry.message for entry in entries])
         while source[begin := skip_gap(source, position)] != "]":
             value, end = read_value(source, begin)
             entries.append(HistoryEntry(source[position:end], read_message(fields(value), calls)))

@@ -121,7 +121,7 @@ class Conversation:
     @property
     def size(self) -> int:
         """A rough count of the request's tokens, which is enough to find its price tier."""
-        return self.fixed_tokens + sum(len(block.text) for one in self.messages for block in one.blocks) // 4
+        return self.fixed_tokens + self.history.tokens + sum(len(one.block.text) for one in self.history.placed) // 4
 
     @property
     def thinking_read_from(self) -> int:

@@ -24,7 +24,7 @@ from pith.base.ids import safe_id
 from pith.billing.prices import PriceOverrides, find_prices
 from pith.client import Client
 from pith.conversation.fields import Fields, as_json
-from pith.conversation.messages import calls_of, read_message
+from pith.conversation.messages import Calls, read_message
 from pith.conversation.model import Block, Message, ToolCall
 from pith.results.plan import PlanOptions
 from pith.results.recall import edits_by_line
@@ -60,7 +60,7 @@ class _Conversation:
             if entry != before:
                 break
             known.append((before, message))
-        calls = calls_of(message for _, message in known)
+        calls = Calls([message for _, message in known])
         known += [(entry, self._as_if_sent(read_message(entry, calls))) for entry in entries[len(known) :]]
         # A report of usage holds the history of its request, and may come after a longer one.
         self._known = known if len(known) > len(self._known) or known != self._known[: len(known)] else self._known
