@@ -113,6 +113,27 @@ def test_an_old_call_goes_whole_unless_it_is_pinned_or_its_file_is_in_use(agent)
     assert source_file(4) in agent.ask("recall", arguments={"id": MARKED_ID.search(note)[1]})["text"]
 
 
+def test_an_edit_stays_while_its_file_is_named_and_has_not_been_read_again(agent):
+    for name in ("tested", "reread", "skimmed"):
+        agent.run("Write", {"file_path": f"/shop/{name}.py", "content": source_file(len(name))}, "Written.")
+    agent.run("Read", {"file_path": "/shop/only_run.py"}, source_file(1))
+    agent.work()
+    agent.run("Bash", {"command": "pytest tested.py only_run.py"}, "2 passed")
+    agent.run("Read", {"file_path": "/shop/reread.py"}, source_file(6))
+    agent.run("Read", {"file_path": "/shop/skimmed.py", "offset": 40}, source_file(7, 5))
+    edit = agent.ask("compact", trigger="manual")["edit"]
+    assert (list(edit["removed"]), "lines folded" in edit["results"]["c7"]) == (["c3"], True)
+
+
+def test_an_old_note_keeps_its_outline_only_where_the_result_cannot_be_had_again(agent):
+    report = "\n".join(f"## Finding {number}\n" + f"Part {number} of the export is slow. " * 20 for number in range(9))
+    agent.run("Agent", {"prompt": "Find why the export is slow"}, report)
+    agent.run("Read", {"file_path": "old.py"}, source_file(1))
+    agent.work()
+    results = agent.ask("compact", trigger="manual")["edit"]["results"]
+    assert ("Finding 3" in results["c1"], "\n" in results["c3"]) == (True, False)
+
+
 def test_a_forecast_stores_nothing_and_tidy_starts_no_compaction(agent):
     agent.work()
     assert agent.ask("compact", trigger="expired", forecast=True)["edit"]

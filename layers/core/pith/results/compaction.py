@@ -23,11 +23,10 @@ from pith.results.plan import Change, broken_references
 Trigger = Literal["turn", "expired", "manual", "full"]
 
 # The results of this many steps stay whole, and so do the files that were used within the second number of steps.
+# A note that is older than that is cut down to its marker.
 _NEWEST_STEPS, _FILE_STEPS = 3, 12
 # Where the agent would otherwise pay for a summary, fewer files stay if that is what it takes.
 _FEWER_FILE_STEPS = 6
-# After this many steps, a note is cut down to its marker.
-_NOTE_STEPS = 30
 # A call goes only if its note saves this many tokens.
 _MIN_CALL_SAVED = 60
 # The share of the history that a compaction must free. An agent whose window is full needs room to work in.
@@ -81,8 +80,7 @@ def _plan(
     *,
     removes_calls: bool,
 ) -> Compaction:
-    recent = (call.use for step, call in history.calls if history.steps - step < file_steps)
-    in_use = {name for use in recent if use.kind in ("file", "edit") for name in use.files}
+    in_use = _files_in_use(history, file_steps)
 
     def has_left(result: HistoryResult, _size: int = 0) -> bool:
         facts = result.facts
@@ -98,15 +96,20 @@ def _plan(
     cited = {gap.source for text in sent.values() for gap in text.references}
     free = [result for result in history.results if result.key not in options.held and result.key not in cited]
     for result in free:
-        if sent[result.key].folded and history.steps - result.step >= _NOTE_STEPS:
+        # A file or a run can be had again. A sub-agent's report or a server's record keeps its outline.
+        if sent[result.key].folded and history.steps - result.step >= _FILE_STEPS and result.facts.kind != "other":
             sent[result.key] = result.facts.note(recall, is_brief=True)
     changed = [result for result in history.results if sent[result.key] != recorded[result.key]]
     freed = sum(one.facts.tokens(recorded[one.key]) - one.facts.tokens(sent[one.key]) for one in changed)
 
     removed = []
+    reads = (one for one in history.results if one.facts.kind == "file" and one.facts.use.first_line == 1)
+    last_read = {name: one.step for one in reads for name in one.facts.use.files}
     for result in free if removes_calls else ():
         facts, shown = result.facts, sent[result.key]
-        if has_left(result) and not (shown.references or facts.use.files & in_use) and _may_go(result):
+        # An edit shows what a file now holds, until the file is read again.
+        needed = (facts.kind != "edit" or last_read.get(name, 0) <= result.step for name in facts.use.files & in_use)
+        if has_left(result) and not (shown.references or any(needed)) and _may_go(result):
             change = _removal(result, shown.text or facts.block.text, recall)
             saved = tokens(facts.call.arguments) + facts.tokens(shown) - tokens(change.sent.text or "")
             if saved >= _MIN_CALL_SAVED and not is_too_large(change.block.text):
@@ -115,6 +118,13 @@ def _plan(
     sizes = {one.key: len(recorded[one.key].text or "") or None for one in changed}
     results = [Change(one.key, one.facts.block, sent[one.key], sizes[one.key]) for one in changed]
     return Compaction(results, removed, freed)
+
+
+def _files_in_use(history: History, steps: int) -> set[str]:
+    """Name the files that the last steps read or edited. An edited file also counts while a test or a diff names it."""
+    edited = {name for _, call in history.calls if call.use.kind == "edit" for name in call.use.files}
+    recent = (call.use for step, call in history.calls if history.steps - step < steps)
+    return {name for use in recent for name in use.files if use.kind == "file" or name in edited}
 
 
 def _may_go(result: HistoryResult) -> bool:
