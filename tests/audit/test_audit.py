@@ -81,6 +81,24 @@ def test_each_part_of_the_bill_has_its_cause(user, audit):
     assert (report["requests"], list(report["tools"])) == (6, ["Bash"])
 
 
+@pytest.mark.parametrize(
+    ("said", "version", "cause"),
+    [
+        ([{"type": "text", "text": "[Request interrupted by user]"}], "2.1", "interruption"),
+        ("<command-name>/exit</command-name>", "2.1", "restart"),
+        ("<command-name>/mcp</command-name>", "2.1", "change of tools"),
+        ("Go on", "2.2", "update of the agent"),
+        ([{"type": "text", "text": "What does [Request interrupted mean?"}, {"type": "image"}], "2.1", "unknown"),
+    ],
+)
+def test_a_miss_is_named_by_what_came_just_before_it(user, audit, said, version, cause):
+    prompt = [{"type": "user", "version": version, "message": {"role": "user", "content": said}}]
+    first = step("a", 0, 0, 10_000, version="2.1")
+    claude(user, "s", first, prompt, step("b", 1, 4000, 7000, version=version), step("c", 2, 10_000, 1000))
+    expected = {cause: 6000 * WRITE} | {"unknown": (1000 + 6000 * (cause == "unknown")) * WRITE}
+    assert audit("--no-advice")["misses"] == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("parallel", [False, True])
 def test_a_copied_request_counts_once_and_a_sub_agents_counts_too(user, audit, monkeypatch, parallel):
     monkeypatch.setattr(scan.workers.__wrapped__, "__defaults__", (0 if parallel else 10**9,))

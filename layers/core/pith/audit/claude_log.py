@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec import DecodeError, Raw, Struct
 from msgspec.json import Decoder
 
-from pith.audit.events import RESULT, Added, Billed, Restart, SessionEvents
+from pith.audit.events import RESULT, Added, Billed, Changed, Restart, SessionEvents
 from pith.base.errors import PithError
 from pith.conversation.usage import rate_of
 from pith.transcripts.discovery import Log
@@ -16,6 +16,14 @@ from pith.transcripts.discovery import Log
 _IMAGE_CHARS = 6000
 _HALF_A_PAIR = re.compile(rb"(?i)\\ud[89a-f]")
 _NOTHING = Raw()
+# How a message of the user's side starts, where what it reports may change the start of the next request.
+_CAUSES = {
+    "[Request interrupted": "interruption",
+    "<command-name>/exit": "restart",
+    "<command-name>/mcp": "change of tools",
+    "<command-name>/plugin": "change of tools",
+    "<command-name>/effort": "change of effort",
+}
 
 
 class _Lifetimes(Struct, gc=False):
@@ -75,6 +83,7 @@ class _Row(Struct, rename="camel", gc=False):
     is_sidechain: bool | None = False
     agent_id: str | None = None
     cwd: str | None = None
+    version: str | None = None
     message: _Message | str | None = None
     attachment: _Attachment | None = None
 
@@ -111,7 +120,7 @@ def read_claude(log: Log, problems: list[str]) -> list[SessionEvents]:
 class _Reader:
     def __init__(self, changed: float) -> None:
         self.sessions: dict[str, SessionEvents] = {}
-        self._time = changed
+        self._time, self._version = changed, ""
         self._requests: dict[str, Billed] = {}
         self._tools: dict[str, str] = {}
 
@@ -120,6 +129,9 @@ class _Reader:
         session = self.sessions.get(name) or self.sessions.setdefault(name, SessionEvents(is_subagent=bool(name)))
         session.folder = session.folder or row.cwd or ""
         events, message = session.events, row.message
+        if row.version and row.version != self._version:
+            self._version = row.version
+            events.append(Changed("update of the agent"))
         if row.subtype == "compact_boundary":
             events.append(Restart("compaction"))
         if row.attachment and row.attachment.type == "prompt_snapshot":
@@ -132,6 +144,7 @@ class _Reader:
             self._bill(session, row, message, message.usage)
         if isinstance(message.content, str):
             events.append(Added("replies" if is_answer else "prompts", len(message.content)))
+            events += _causes(message.content)
             return
         for part in message.content or ():
             if part.tool_use_id:
@@ -146,6 +159,7 @@ class _Reader:
                 events.append(Added("thinking", len(part.thinking)))
             else:
                 events.append(Added("replies" if is_answer else "prompts", len(part.text) or _IMAGE_CHARS))
+                events += _causes(bytes(memoryview(part.text)[1:40]).decode("latin-1"))
 
     def _bill(self, session: SessionEvents, row: _Row, message: _Message, usage: _Usage) -> None:
         """An answer has a row for each of its blocks, and only the last of them has the final count of its output."""
@@ -169,6 +183,10 @@ class _Reader:
             one.time, one.model, one.rate, one.is_compaction = self._time, message.model or "", rate, one is not billed
             session.events.append(one)
         self._requests[billed.key] = billed
+
+
+def _causes(text: str) -> list[Changed]:
+    return [Changed(cause) for start, cause in _CAUSES.items() if text.startswith(start)]
 
 
 def _counted(counts: _Counts, key: str = "") -> Billed:

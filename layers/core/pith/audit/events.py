@@ -50,7 +50,13 @@ class Restart(NamedTuple):
     cause: str
 
 
-Event = Billed | Added | Restart
+class Changed(NamedTuple):
+    """Something happened that may cost the next request its cache, though the history goes on."""
+
+    cause: str
+
+
+Event = Billed | Added | Restart | Changed
 
 
 @dataclass

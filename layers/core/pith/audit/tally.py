@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from pith.audit.events import Added, Billed, SessionEvents
+from pith.audit.events import Added, Billed, Restart, SessionEvents
 from pith.billing.prices import Prices, find_prices, tier_floor
 from pith.schema.providers import Provider, cache_rules, host_named
 
@@ -45,8 +45,9 @@ def tally(session: SessionEvents, scope: Scope, sums: Sums) -> list[str]:
         if isinstance(event, Added):
             history.add(event)
         elif not isinstance(event, Billed):
-            history.restart()
-            cause = cause or event.cause
+            cause = cause if cause == "compaction" else event.cause
+            if isinstance(event, Restart):
+                history.restart()
         elif event.input or event.output:
             if event.time >= scope.since and event.key not in scope.copies:
                 keys.append(event.key)
@@ -102,7 +103,8 @@ def _add(
     if has_expired:
         sums["part", "expired"] += lost * for_each_miss
     elif lost and previous:
-        sums["miss", cause or ("change of model" if previous.model != model else "unknown")] += lost * for_each_miss
+        change = "change of model" if previous.model != model else "change of speed" * (previous.rate != request.rate)
+        sums["miss", cause if cause == "compaction" else change or cause or "unknown"] += lost * for_each_miss
     sums["part", "newInput"] += misses - lost * for_each_miss
     sums["part", "fixedPrompt"] += min(cached, fixed) * hit
     sums["part", "output"] += output
