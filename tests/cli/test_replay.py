@@ -169,6 +169,16 @@ def test_a_session_that_the_ledger_knows_is_replayed_as_it_was_without_pith(pith
     assert "ran through Pith" in result.err
 
 
+def test_a_warning_that_holds_for_many_logs_is_given_once(pith, tmp_path):
+    (folder := tmp_path / "logs").mkdir()
+    for number in range(1, 6):
+        answer = {"role": "assistant", "content": "Yes.", "usage": {"prompt_tokens": 1000 * number}}
+        messages = [{"role": "user", "content": f"Task {number}"}, answer]
+        (folder / f"{number}.json").write_text(json.dumps({"model": "claude-sonnet-4-5", "messages": messages}))
+    [warning] = pith("replay", folder).err.splitlines()
+    assert warning.startswith(f"pith: in 5 of 5 sessions, such as {folder / '1.json'}: Pith's own count")
+
+
 def test_a_bound_models_single_turn_is_only_tidied(pith, tool_session):
     signed = tool_session(
         "claude-opus-5-6", thinking_blocks=[{"type": "thinking", "thinking": "Hm.", "signature": "EqQB" * 60}]

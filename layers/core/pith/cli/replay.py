@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -120,7 +121,9 @@ def replay(
     tried = [try_strategy(name, source) for name in names]
     # Like the proxy, it shortens thinking at once only where the user has chosen a strategy.
     arms = [replace(arm, waits_for_fold=results == "fold" and not strategy) for arm, _ in tried]
-    with command_client() as client, _line_writer(requests) as write:
+    count = sum(len(one.sessions) for one in source.transcripts)
+    progress = typer.progressbar(length=count, label="Replaying", file=sys.stderr, hidden=not sys.stderr.isatty())
+    with command_client() as client, _line_writer(requests) as write, progress as bar:
         run_chain = partial(try_chain, client, results, source.warnings) if results.startswith("chain:") else None
         report = replaying.replay(
             source.transcripts,
@@ -130,6 +133,7 @@ def replay(
             run_chain,
             _shortened_sessions(client),
             write,
+            advance=bar.update,
         )
     source.warnings += report["warnings"]
     for arm, statuses in tried:

@@ -1,11 +1,11 @@
 """The figures of `pith replay`, as the JSON that it prints."""
 
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic.alias_generators import to_camel
 
@@ -28,6 +28,14 @@ _CUT_ALREADY = (
 )
 
 
+class _Counted(NamedTuple):
+    """A session's input tokens as they were recorded, and as Pith counts them."""
+
+    file: str
+    recorded_tokens: int
+    counted_tokens: int
+
+
 def replay(
     transcripts: Sequence[Transcript],
     strategies: Sequence[Arm],
@@ -38,47 +46,45 @@ def replay(
     write_request: Callable[[dict[str, Any]], object] | None = None,
     *,
     in_agent: bool = False,
+    advance: Callable[[int], object] = lambda _: None,
 ) -> dict[str, Any]:
     """Compare each strategy with two bounds: `raw` sends everything back, and `drop` no unsigned thinking.
 
     Under each strategy, and not under the bounds, tool results are sent as `results` says. `through_pith` has the
     ids of sessions that Pith is known to have shortened. `write_request` gets each request of the first strategy.
     A bound model's session is planned as the extension would, and with `in_agent` every session is.
+    `advance` hears of each session that is done.
     """
     sessions = [session for transcript in transcripts for session in transcript.sessions]
     bounds = [Arm(RAW), Arm(DROP, {block.text: "" for session in sessions for block in session.thinking})]
-    rows, warnings = [], []
-    for transcript in transcripts:
-        findings: Counter[str] = Counter()
-        read = []
-        for session in transcript.sessions:
-            plan: Callable[[Requests], ResultEdits]
-            plan = partial(plan_results, session, mode=results, options=options, run_chain=run_chain)
-            if session.steps and (in_agent or binds_history(options.model_of(session.steps[0]))):
-                plan = partial(
-                    plan_in_agent, mode=results, options=options, run_chain=run_chain, log_format=transcript.format
-                )
-            # A subagent's requests have the id of its parent.
-            is_known = session.id.partition("/")[0] in through_pith or has_recalls(session)
-            requests, edits = _read(
-                session, strategies, options, plan if results != "off" else lambda _: None, is_known
+    rows, read = [], []
+    # What the user should know, with the file of each session that it holds for.
+    findings: defaultdict[str, list[str]] = defaultdict(list)
+    for transcript, session in ((one, session) for one in transcripts for session in one.sessions):
+        plan: Callable[[Requests], ResultEdits]
+        plan = partial(plan_results, session, mode=results, options=options, run_chain=run_chain)
+        if session.steps and (in_agent or binds_history(options.model_of(session.steps[0]))):
+            plan = partial(
+                plan_in_agent, mode=results, options=options, run_chain=run_chain, log_format=transcript.format
             )
-            read.append(requests)
-            arms = [*((arm, None) for arm in bounds), *((arm, edits) for arm in strategies)]
-            if write_request:
-                first = _as_run([*strategies, *bounds][0], session, options, edits)
-                for line in request_lines(session, requests, first, edits):
-                    write_request(line)
-            if is_far_smaller(requests):
-                arms = [(Arm(arm.name), None) for arm, _ in arms]
-                findings[_CUT_ALREADY] += 1
-            figures = _session(session, requests, arms, options)
-            rows.append({"file": transcript.file, "format": transcript.format, **figures})
-            findings.update(_findings(session, requests, options, bool(edits and edits.is_bound and results == "fold")))
-        findings.update(_miscounts(read))
-        for finding, count in findings.items():
-            where = f", in {count} of {len(read)} sessions" if len(read) > 1 else ""
-            warnings.append(f"{transcript.file}{where}: {finding}")
+        # A subagent's requests have the id of its parent.
+        is_known = session.id.partition("/")[0] in through_pith or has_recalls(session)
+        requests, edits = _read(session, strategies, options, plan if results != "off" else lambda _: None, is_known)
+        read.append(_Counted(transcript.file, requests.recorded_tokens, requests.counted_tokens))
+        arms = [*((arm, None) for arm in bounds), *((arm, edits) for arm in strategies)]
+        if write_request:
+            first = _as_run([*strategies, *bounds][0], session, options, edits)
+            for line in request_lines(session, requests, first, edits):
+                write_request(line)
+        if is_far_smaller(requests):
+            arms = [(Arm(arm.name), None) for arm, _ in arms]
+            findings[_CUT_ALREADY].append(transcript.file)
+        rows.append(
+            {"file": transcript.file, "format": transcript.format, **_session(session, requests, arms, options)}
+        )
+        for finding in _findings(session, requests, options, bool(edits and edits.is_bound and results == "fold")):
+            findings[finding].append(transcript.file)
+        advance(1)
     counts = {name: sum(row[name] for row in rows) for name in ("steps", "recordedSteps", "blocks", "signedBlocks")}
     # Medians are over the same sessions for every arm.
     growing = [row for row in rows if all(arm["stepsInWindow"] is not None for arm in row["arms"].values())]
@@ -90,7 +96,7 @@ def replay(
         "terms": {**_terms([step for session in sessions for step in session.steps], options), "results": results},
         "total": {"sessions": len(rows), **counts, "arms": totals},
         "sessions": rows,
-        "warnings": warnings,
+        "warnings": [f"{_where(files, len(rows))}: {what}" for what, files in (findings | _miscounts(read)).items()],
     }
 
 
@@ -146,8 +152,15 @@ def _findings(session: Session, requests: Requests, options: ReplayOptions, is_b
         yield f"{cause}, so {ASSUMED_MODEL}'s prices are assumed. Give --model, or --hit-price and --miss-price"
 
 
-def _miscounts(read: Sequence[Requests]) -> dict[str, int]:
-    """Word the gap between the recorded input and Pith's own count, with the number of sessions that have one."""
+def _where(files: Sequence[str], total: int) -> str:
+    """Name the sessions that a warning is about in one phrase, however many there are."""
+    if len(set(files)) > 1:
+        return f"in {len(files):,} of {total:,} sessions, such as {files[0]}"
+    return files[0] + f", in {len(files):,} sessions" * (len(files) > 1)
+
+
+def _miscounts(read: Sequence[_Counted]) -> dict[str, list[str]]:
+    """Word the gap between the recorded input and Pith's own count, with the files of the sessions that have one."""
     recorded = [one for one in read if one.recorded_tokens]
     low = [one for one in recorded if one.counted_tokens < (1 - TOLERANCE) * one.recorded_tokens]
     high = [one for one in recorded if one.counted_tokens > (1 + TOLERANCE) * one.recorded_tokens]
@@ -159,7 +172,9 @@ def _miscounts(read: Sequence[Requests]) -> dict[str, int]:
         if off:
             share = sum(one.counted_tokens for one in off) / sum(one.recorded_tokens for one in off)
             gap = f"Pith's own count of the input is {share:,.2f} times the recorded usage"
-            found[f"{gap}. {cause}. The recorded sizes are used, and the savings are less certain"] = len(off)
+            found[f"{gap}. {cause}. The recorded sizes are used, and the savings are less certain"] = [
+                one.file for one in off
+            ]
     return found
 
 
