@@ -11,11 +11,14 @@ from pith.audit.events import RESULT, Added, Billed, Changed, Restart, SessionEv
 from pith.base.errors import PithError
 from pith.conversation.usage import rate_of
 from pith.transcripts.discovery import Log
+from pith.transcripts.session import Aside
 
 # An image counts as this many characters, whatever its size as base64.
 _IMAGE_CHARS = 6000
 _HALF_A_PAIR = re.compile(rb"(?i)\\ud[89a-f]")
 _NOTHING = Raw()
+# The steps of a request that its totals leave out.
+_ASIDES: dict[str | None, Aside] = {"compaction": "compaction", "advisor_message": "other"}
 # How a message of the user's side starts, where what it reports may change the start of the next request.
 _CAUSES = {
     "[Request interrupted": "interruption",
@@ -32,6 +35,7 @@ class _Lifetimes(Struct, gc=False):
 
 class _Counts(Struct, gc=False):
     type: str | None = None
+    model: str | None = None
     input_tokens: int | None = 0
     cache_read_input_tokens: int | None = 0
     cache_creation_input_tokens: int | None = 0
@@ -163,35 +167,33 @@ class _Reader:
 
     def _bill(self, session: SessionEvents, row: _Row, message: _Message, usage: _Usage) -> None:
         """An answer has a row for each of its blocks, and only the last of them has the final count of its output."""
-        billed = _counted(usage)
-        # Some gateways give every answer the same id, so the size of the request is part of its key.
-        billed.key = f"{message.id or row.uuid} {row.request_id} {billed.input * (not row.request_id)}"
-        if known := self._requests.get(billed.key):
-            known.output = max(known.output, billed.output)
-            if billed.input > known.input:
-                known.input, known.cached = billed.input, billed.cached
-                known.written, known.written_hour = billed.written, billed.written_hour
-            return
-        self._time = row.timestamp.timestamp() if row.timestamp else self._time
-        rate = rate_of(usage.speed, usage.service_tier, usage.inference_geo)
-        summaries = [
-            _counted(one, f"{billed.key} {at}")
-            for at, one in enumerate(usage.iterations or ())
-            if one.type == "compaction"
-        ]
-        for one in (*summaries, billed):
-            one.time, one.model, one.rate, one.is_compaction = self._time, message.model or "", rate, one is not billed
-            session.events.append(one)
-        self._requests[billed.key] = billed
+        name = message.id or row.uuid
+        steps = [(one, f"{name} {at}") for at, one in enumerate(usage.iterations or ()) if one.type in _ASIDES]
+        for counts, step in (*steps, (usage, name)):
+            billed = _counted(counts)
+            # Some gateways give every answer the same id, and a side question copies answers under new request ids.
+            billed.key = f"{step} {billed.input}"
+            same_request = f"{step} {row.request_id or billed.input}"
+            if known := self._requests.get(billed.key) or self._requests.get(same_request):
+                known.output = max(known.output, billed.output)
+                if billed.input > known.input:
+                    known.key, known.input, known.cached = billed.key, billed.input, billed.cached
+                    known.written, known.written_hour = billed.written, billed.written_hour
+            else:
+                billed.time = self._time = row.timestamp.timestamp() if row.timestamp else self._time
+                billed.model, billed.aside = counts.model or message.model or "", _ASIDES.get(counts.type, "")
+                billed.rate = rate_of(None if counts.model else usage.speed, usage.service_tier, usage.inference_geo)
+                session.events.append(billed)
+            self._requests[billed.key] = self._requests[same_request] = known or billed
 
 
 def _causes(text: str) -> list[Changed]:
     return [Changed(cause) for start, cause in _CAUSES.items() if text.startswith(start)]
 
 
-def _counted(counts: _Counts, key: str = "") -> Billed:
+def _counted(counts: _Counts) -> Billed:
     cached, written = counts.cache_read_input_tokens or 0, counts.cache_creation_input_tokens or 0
     hour = min(written, counts.cache_creation.ephemeral_1h_input_tokens or 0) if counts.cache_creation else 0
     return Billed(
-        key, 0, "", (counts.input_tokens or 0) + cached + written, cached, written, hour, counts.output_tokens or 0
+        "", 0, "", (counts.input_tokens or 0) + cached + written, cached, written, hour, counts.output_tokens or 0
     )

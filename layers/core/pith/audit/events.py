@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,8 +10,10 @@ from typing import NamedTuple
 
 from pith.base.ids import digest
 from pith.conversation.model import Message
+from pith.schema.usage import ProviderUsage
 from pith.transcripts import Link, Session, read_transcript
 from pith.transcripts.discovery import Log
+from pith.transcripts.session import Aside, Charge
 
 _FOLDER = re.compile(r'"(?:cwd|directory)": ?("(?:[^"\\]|\\.){1,1000}")')
 _SCRIPTED_TOOL = re.compile(r"\btools\.(mcp__\w+)")
@@ -33,8 +36,7 @@ class Billed:
     output: int = 0
     rate: str | None = None
     provider: str = ""
-    # A summary that the provider made by itself, and billed on top of the next request.
-    is_compaction: bool = False
+    aside: Aside = ""
 
 
 class Added(NamedTuple):
@@ -88,27 +90,38 @@ def _events(session: Session, folder: str, changed: float) -> SessionEvents:
     result = SessionEvents(folder=folder, is_subagent="/" in session.id)
     before: Link | None = None
     key, time = "", next((step.time.timestamp() for step in session.steps if step.time), changed)
-    for link in session.links:
+    charges, charged = defaultdict[int, list[Charge]](list), {id(one.usage) for one in session.charges}
+    for charge in session.charges:
+        charges[charge.place].append(charge)
+    for place, link in enumerate([*session.links, None]):
+        for charge in charges[place]:
+            time = charge.time.timestamp() if charge.time else time
+            result.events += _billed(charge.usage, charge.id, time, charge, charge.aside)
+        if not link:
+            break
         if link.parent is not before:
             result.events.append(Restart("going back" if link.parent else "compaction"))
             kept = session.history(link.parent) if link.parent else []
             result.events += (added for one in kept for added in _sizes(one.message))
         before, usage = link, link.message.usage
-        if link.is_step and usage:
+        if link.is_step and usage and id(usage) not in charged:
             # Ids get reused, and some formats have none. There a request is known by all the requests before it.
             first = next((block.text for block in link.message.blocks if block.text), "")
-            key = digest(link.ids[-1] if link.ids else key, first, str((usage.input, usage.cached, usage.output)))
+            key = digest(link.ids[-1] if link.ids else key, first, str(usage.input))
             time = link.time.timestamp() if link.time else time
-            for part in filter(None, (usage.compaction, usage)):
-                counts = part.input, part.cached, part.written, part.written_hour, part.output
-                name = key + "c" * (part is not usage)
-                result.events.append(
-                    Billed(name, time, link.model, *counts, usage.rate, link.provider, part is not usage)
-                )
+            result.events += _billed(usage, key, time, link)
         result.events += _sizes(link.message)
         for call in (block.tool for block in link.message.blocks if block.kind == "tool_call" and block.tool):
             result.tools.update([call.name], _SCRIPTED_TOOL.findall(call.arguments))
     return result
+
+
+def _billed(usage: ProviderUsage, key: str, time: float, by: Link | Charge, aside: Aside = "") -> Iterator[Billed]:
+    """Give a request, after any summary that the provider made by itself and billed on top of it."""
+    for part in filter(None, (usage.compaction, usage)):
+        counts = part.input, part.cached, part.written, part.written_hour, part.output
+        why = aside if part is usage else "compaction"
+        yield Billed(f"{key} {counts}", time, by.model, *counts, usage.rate, by.provider, why)
 
 
 def _sizes(message: Message) -> Iterator[Added]:

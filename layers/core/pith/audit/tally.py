@@ -34,11 +34,11 @@ def _terms(
 
 
 def tally(session: SessionEvents, scope: Scope, sums: Sums) -> list[str]:
-    """Add a session to the sums, and return the keys of the requests that were counted."""
-    requests = [event for event in session.events if isinstance(event, Billed) and event.input]
+    """Add a session to the sums, and return the keys of all its requests but the copies."""
+    requests = [event for event in session.events if isinstance(event, Billed) and event.input and not event.aside]
     # Few logs show the system prompt and the tools. They are at most the session's smallest request.
     fixed = min((request.input for request in requests), default=0)
-    history, keys = _History(sums), []
+    history, keys, is_counted = _History(sums), [], False
     previous: Billed | None = None
     cause, is_long, before = "", False, sums["thousand", scope.agent]
     for event in session.events:
@@ -49,18 +49,21 @@ def tally(session: SessionEvents, scope: Scope, sums: Sums) -> list[str]:
             if isinstance(event, Restart):
                 history.restart()
         elif event.input or event.output:
-            if event.time >= scope.since and event.key not in scope.copies:
+            # A fork may give its copies a new time, so a request that is too old must be known too.
+            if event.key not in scope.copies:
                 keys.append(event.key)
-                history.charge(_add(event, previous, cause, fixed, is_long, session, scope.agent, sums))
-            if not event.is_compaction:
+                if event.time >= scope.since:
+                    is_counted = True
+                    history.charge(_add(event, previous, cause, fixed, is_long, session, scope.agent, sums))
+            if not event.aside:
                 previous, cause = event, ""
                 is_long = bool(event.written_hour) if event.written else is_long
-            else:
+            elif event.aside == "compaction":
                 cause = "compaction"
     history.restart()
-    for tool in session.tools if keys else ():
+    for tool in session.tools if is_counted else ():
         sums["called", scope.agent, tool] = 1
-    for tool, size in session.offered.items() if keys else ():
+    for tool, size in session.offered.items() if is_counted else ():
         sums["offered", scope.agent, tool] += size / _BYTES_PER_THOUSAND * (sums["thousand", scope.agent] - before)
     return keys
 
@@ -81,7 +84,7 @@ def _add(
         model, request.provider, request.rate, tier_floor(request.input), int(request.time // 1800)
     )
     group = agent, model, session.folder
-    sums["requests", *group] += not request.is_compaction
+    sums["requests", *group] += not request.aside
     sums["input", *group] += request.input
     sums["output", *group] += request.output
     if not prices:
@@ -92,8 +95,12 @@ def _add(
     cost = cached * hit + misses + output
     sums["cost", *group] += cost
     sums["day", day] += cost
-    if request.is_compaction:
+    if request.aside == "compaction":
         sums["miss", "compaction"] += cost
+        return 0
+    sums["part", "output"] += output
+    if request.aside:
+        sums["part", "newInput"] += cost - output
         return 0
 
     # The tokens that the request before had sent, and that the cache did not serve.
@@ -107,7 +114,6 @@ def _add(
         sums["miss", cause if cause == "compaction" else change or cause or "unknown"] += lost * for_each_miss
     sums["part", "newInput"] += misses - lost * for_each_miss
     sums["part", "fixedPrompt"] += min(cached, fixed) * hit
-    sums["part", "output"] += output
     sums["thousand", agent] += 1000 * (hit if cached else for_each_miss)
 
     if rules.id == "anthropic" and (cached or request.written):

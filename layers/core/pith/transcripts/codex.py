@@ -1,7 +1,8 @@
 """Reads Codex's rollouts: items of the Responses API, among events that repeat them for display and give the usage."""
 
-from pith.conversation.fields import Fields, fields, integer, objects, string
+from pith.conversation.fields import Fields, as_json, fields, integer, objects, string
 from pith.conversation.model import Message
+from pith.conversation.usage import rate_of
 from pith.schema.usage import ProviderUsage
 from pith.transcripts import wire
 from pith.transcripts.session import Link, Session
@@ -25,12 +26,19 @@ def read(records: list[Fields], name: str) -> list[Session]:
     return [rollout.session for rollout in rollouts]
 
 
+def parent_of(meta: Fields) -> str:
+    """Give the id of the session whose history a fork or a sub-agent starts with, from its header."""
+    spawn = fields(fields(fields(meta.get("source")).get("subagent")).get("thread_spawn"))
+    return string(meta.get("forked_from_id") or spawn.get("parent_thread_id"))
+
+
 class _Rollout:
     def __init__(self, session_id: str) -> None:
         self.session = Session(session_id)
         self.has_answers = False
         self._root = self.session.add(Message("system"))
-        self._model = self._provider = ""
+        self._model = self._provider = self._ancestor = ""
+        self._rate: str | None = None
         self._answer: Link | None = None
         # Whether the next item of the model's can belong to that answer.
         self._is_open = False
@@ -52,22 +60,23 @@ class _Rollout:
         elif kind == "compacted":
             self._compact(payload)
         elif kind == "token_usage_record":
-            self._count(payload.get("usage"), None)
+            self._count(payload.get("usage"), None, time)
             self._is_open = False
+        elif payload.get("type") == "thread_settings_applied":
+            self._rate = rate_of(None, fields(payload.get("thread_settings")).get("service_tier"), None)
         elif payload.get("type") == "task_started":
             self._is_open = False
         elif payload.get("type") == "token_count":
             info = fields(payload.get("info"))
-            self._count(info.get("last_token_usage"), info.get("total_token_usage"))
+            self._count(info.get("last_token_usage"), info.get("total_token_usage"), time)
         elif payload.get("type") == "thread_rolled_back" and (count := integer(payload.get("num_turns"))) > 0:
             self.session.head = (self._turns[-count:] or [self.session.head])[0]
             del self._turns[-count:]
             self._answer = None
 
     def _describe(self, meta: Fields) -> None:
-        spawn = fields(fields(fields(meta.get("source")).get("subagent")).get("thread_spawn"))
-        relatives = (meta.get("id"), meta.get("forked_from_id"), spawn.get("parent_thread_id"))
-        self.session.family.update(filter(None, map(string, relatives)))
+        self._ancestor = parent_of(meta) or string(meta.get("id"))
+        self.session.family.update(filter(None, (string(meta.get("id")), self._ancestor)))
         self.session.is_fork = len(self.session.family) > 1
         self._provider = self._provider or string(meta.get("model_provider"))
         instructions = self.session.read(wire.said("system", [meta.get("base_instructions")]))
@@ -97,20 +106,24 @@ class _Rollout:
                 self._answer = self._early_usage = None
             session.add(message, ids=[item_id])
 
-    def _count(self, counts: object, total: object) -> None:
+    def _count(self, counts: object, total: object, time: object) -> None:
         """Give a request's usage to its answer. The same counts are written again whenever the rate limits change."""
         usage, answer = wire.usage(counts, _USAGE, includes_cache=True), self._answer
-        if not usage:
-            return
         last, last_total, last_answer = self._last_count
-        self._last_count = usage, total or last_total, answer
-        is_same_total = bool(total) and total == last_total
-        if usage == last and (is_same_total or answer is last_answer):
+        if not usage or (total and total == last_total):
             return
-        if answer and not answer.message.usage:
-            answer.message.usage = usage
-        else:
-            self._early_usage = usage
+        usage = usage.model_copy(update={"rate": self._rate})
+        self._last_count = usage, total or last_total, answer
+        if usage != last or answer is not last_answer:
+            if answer and not answer.message.usage:
+                answer.message.usage, time = usage, answer.time
+            else:
+                self._early_usage = usage
+            # A compaction has no answer. A fork has all the counts of its parent, and only some of the answers.
+            self.session.charge(usage, "", {"model": self._model, "provider": self._provider}, time)
+        charges = self.session.charges
+        if total or not charges[-1].id:
+            charges[-1].id = f"{self._ancestor or self.session.id} {as_json(total) if total else len(charges)}"
 
     def _compact(self, payload: Fields) -> None:
         if items := objects(payload.get("replacement_history")):

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from pith.base.errors import PithError
 from pith.base.files import folder_in
+from pith.conversation.fields import fields
+from pith.transcripts.codex import parent_of
 
 AGENT_NAMES = {
     "claude": "Claude Code",
@@ -20,6 +22,8 @@ AGENT_NAMES = {
     "gemini": "Gemini CLI",
     "dsh": "DeepSeek Harness",
 }
+# The name of a rollout of Codex ends with its session's id.
+_ID_CHARS = 36
 _LOG_SUFFIXES = (".jsonl", ".ndjson", ".json", ".zstd", ".zst", ".gz", ".db", ".traj", ".txt")
 
 
@@ -86,9 +90,25 @@ def places(agent: str) -> list[tuple[Path, str]]:
 
 
 def discover(agents: list[str], since: float, problems: list[str]) -> list[Log]:
-    """List the logs of these agents that have changed since a time. What cannot be opened is added to `problems`."""
+    """List the logs of these agents that have changed since a time. What cannot be opened is added to `problems`.
+
+    An original comes before its copies. So that those can be told, the parent of a fork in Codex comes at any age.
+    """
     paths = ((agent, path) for agent in agents for folder, pattern in places(agent) for path in folder.glob(pattern))
-    return [log for agent, path in sorted(paths) for log in logs_at(path, problems, agent) if log.changed >= since]
+    ordered = sorted(paths, key=lambda one: (one[0], one[1].name.startswith("agent-"), one[1].name, one[1]))
+    found, parents = [], set()
+    for agent, path in reversed(ordered):
+        for log in reversed(logs_at(path, problems, agent)):
+            if log.changed >= since or path.name.partition(".jsonl")[0][-_ID_CHARS:] in parents:
+                found.append(log)
+                parents.add(_parent_in(path) if agent == "codex" else "")
+    return found[::-1]
+
+
+def _parent_in(rollout: Path) -> str:
+    with suppress(OSError, ValueError, RecursionError), rollout.open("rb") as file:
+        return parent_of(fields(fields(json.loads(file.readline())).get("payload")))
+    return ""
 
 
 def logs_under(folder: Path, problems: list[str]) -> list[Log]:

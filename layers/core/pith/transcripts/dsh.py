@@ -9,6 +9,7 @@ from pith.transcripts.session import Session
 
 # An `assistant/attempt` is a failed call, which is never sent again.
 _MESSAGES = ("system/message", "developer/message", "user/message", "assistant/message", "tool/result")
+_USAGE = "inputTokens cacheReadTokens cacheWriteTokens outputTokens"
 
 
 def matches(records: list[Fields]) -> bool:
@@ -47,6 +48,9 @@ class _HarnessLog:
             preamble = self.session.read(wire.preamble(header.get("system"), header.get("tools")))
             self._header.blocks = self._header.blocks or preamble.blocks
             self.session.tools = wire.tool_names(header.get("tools")) or self.session.tools
+        elif kind == "compaction/summary":
+            usage, time = wire.usage(data.get("usage"), _USAGE), record.get("time")
+            self.session.charge(usage, f"{data.get('compactionId')} {time}", data, time, "compaction")
         elif kind == "step/start":
             self._deltas.clear()
         elif kind in ("assistant/chunk", "reasoning-chunks"):
@@ -90,7 +94,7 @@ class _HarnessLog:
                 text = text if original in text else original
                 parts[index] = wire.thinking_part(text, signature, string(source.get("model")))
         message = self.session.read(wire.said("assistant", parts))
-        message.usage = wire.usage(data.get("usage"), "inputTokens cacheReadTokens cacheWriteTokens outputTokens")
+        message.usage = wire.usage(data.get("usage"), _USAGE)
         return message
 
     def _place(self, message: Message, stored: Fields, record: Fields) -> None:

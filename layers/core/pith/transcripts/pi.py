@@ -1,8 +1,9 @@
 """Reads pi's session files: a tree of entries, or a list in version 1."""
 
 from pith.conversation.fields import Fields, fields, integer, objects, string
+from pith.schema.usage import ProviderUsage
 from pith.transcripts import wire
-from pith.transcripts.session import Link, Session
+from pith.transcripts.session import Aside, Link, Session
 
 
 def matches(records: list[Fields]) -> bool:
@@ -33,6 +34,7 @@ def read(records: list[Fields], name: str) -> list[Session]:
             session.head = None
         session.head = heads.get(string(record.get("parentId")), session.head)
         counts[entry_id] = counts[place - start] = len(session.links)
+        _charge(session, record)
         if kind == "compaction":
             kept_from = string(record.get("firstKeptEntryId")) or integer(record.get("firstKeptEntryIndex", -1))
             first = counts.get(kept_from, len(session.links))
@@ -55,15 +57,28 @@ def _add(session: Session, stored: Fields, entry_id: str, time: object) -> None:
         session.add(wire.tool_result(stored.get("toolCallId"), content), ids=ids)
     elif role == "assistant":
         message = wire.said(role, [_part(part, model) for part in objects(content)] or content)
-        counts, ending = fields(stored.get("usage")), stored.get("stopReason")
-        usage = wire.usage(counts, "input cacheRead cacheWrite output")
-        if ending == "error" and not usage:
+        usage = _usage(stored)
+        if stored.get("stopReason") == "error" and not usage:
             return
         answer = session.add(message, model, ids=ids, time=time, provider=string(stored.get("provider")))
-        hour = max(0, min(integer(counts.get("cacheWrite1h")), usage.written)) if usage else 0
-        answer.message.usage = usage and usage.model_copy(update={"written_hour": hour})
+        answer.message.usage = usage
     elif not stored.get("excludeFromContext"):
         session.add(wire.said("user", content or [stored.get("command"), stored.get("output")]), ids=ids)
+
+
+def _charge(session: Session, record: Fields) -> None:
+    """Note what pi paid for beside its answers: a summary, a tool's own model, or keeping the cache warm."""
+    about, time = fields(record.get("message")) or record, record.get("timestamp")
+    if about.get("role") != "assistant":
+        aside: Aside = "compaction" if "summary" in about else "" if about.get("kind") == "cache_warm" else "other"
+        session.charge(_usage(about), f"{record.get('id')} {time}", about, time, aside)
+
+
+def _usage(stored: Fields) -> ProviderUsage | None:
+    counts = fields(stored.get("usage"))
+    usage = wire.usage(counts, "input cacheRead cacheWrite output")
+    hour = max(0, integer(counts.get("cacheWrite1h")))
+    return usage and usage.model_copy(update={"written_hour": min(hour, usage.written)})
 
 
 def _part(part: Fields, model: str) -> Fields:

@@ -5,11 +5,16 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import Literal
 
-from pith.conversation.fields import Fields, as_json
+from pith.conversation.fields import Fields, as_json, string
 from pith.conversation.messages import Calls, read_message
 from pith.conversation.model import Block, Message
 from pith.conversation.signatures import may_shorten, real_signatures
+from pith.schema.usage import ProviderUsage
+
+# A request beside the conversation: for a summary, or for anything else, such as an advisor's answer.
+Aside = Literal["", "compaction", "other"]
 
 
 @dataclass(eq=False, repr=False)
@@ -35,6 +40,22 @@ class Link:
 
 
 @dataclass
+class Charge:
+    """A billed request that the file records apart from any message, after its first `place` links.
+
+    `aside` is empty for a request of the conversation itself. Copies of a charge have the same `id`.
+    """
+
+    usage: ProviderUsage
+    id: str
+    place: int
+    model: str
+    provider: str
+    time: datetime | None
+    aside: Aside
+
+
+@dataclass
 class Session:
     """A tree of messages, since a user can go back and an agent can compact. `head` ends the current history."""
 
@@ -47,6 +68,7 @@ class Session:
     is_fork: bool = False
     # Where a format always names a session's ancestors: their ids and its own. Only relatives can share history.
     family: set[str] = field(default_factory=set)
+    charges: list[Charge] = field(default_factory=list)
     _calls: Calls = field(default_factory=Calls, repr=False)
 
     @property
@@ -98,6 +120,13 @@ class Session:
         link = Link(message, self.head, message.role == "assistant", model, time=_moment(time), provider=provider)
         link.ids = tuple(as_json(one) for one in ids if one)
         return self.append(link)
+
+    def charge(self, usage: ProviderUsage | None, name: str, about: Fields, time: object, aside: Aside = "") -> None:
+        """Note a billed request. Where `about` names no model and provider, it has those of the last message."""
+        last = self.links[-1] if self.links else Link(Message(""), None, False)
+        model, provider = string(about.get("model")) or last.model, string(about.get("provider")) or last.provider
+        if usage:
+            self.charges.append(Charge(usage, name, len(self.links), model, provider, _moment(time), aside))
 
     def history(self, end: Link | None = None) -> list[Link]:
         """List the links from the root to `end`, or to the head."""
@@ -155,8 +184,8 @@ def other_text(message: Message) -> str:
 def _moment(value: object) -> datetime | None:
     """Read a time in ISO 8601, or in seconds or milliseconds since 1970. One without a zone is taken as UTC."""
     with contextlib.suppress(ValueError, OverflowError, OSError):
-        if isinstance(value, str):
-            moment = datetime.fromisoformat(value)
+        if isinstance(value, str | datetime):
+            moment = datetime.fromisoformat(str(value))
             return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
         if isinstance(value, int | float) and value > 0:
             return datetime.fromtimestamp(value / 1000 if value > 10**11 else value, UTC)
