@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 
 from msgspec import DecodeError, Raw, Struct
 from msgspec.json import Decoder
@@ -93,6 +94,7 @@ class _Row(Struct, rename="camel", gc=False):
 
 
 _decode, _decode_tools = Decoder(_Row).decode, Decoder(list[_Tool]).decode
+_rate = lru_cache(64)(rate_of)
 
 
 def read_claude(log: Log, problems: list[str]) -> list[SessionEvents]:
@@ -126,6 +128,8 @@ class _Reader:
         self.sessions: dict[str, SessionEvents] = {}
         self._time, self._version = changed, ""
         self._requests: dict[str, Billed] = {}
+        # Those of the row before. Most rows of an answer only repeat them.
+        self._counts: object = None
         self._tools: dict[str, str] = {}
 
     def take(self, row: _Row) -> None:
@@ -144,7 +148,9 @@ class _Reader:
         if not isinstance(message, _Message):
             return
         is_answer = row.type == "assistant"
-        if is_answer and message.usage and message.model != "<synthetic>":
+        counts = message.id or row.uuid, row.request_id, message.usage
+        if is_answer and message.usage and message.model != "<synthetic>" and counts != self._counts:
+            self._counts = counts
             self._bill(session, row, message, message.usage)
         if isinstance(message.content, str):
             events.append(Added("replies" if is_answer else "prompts", len(message.content)))
@@ -163,7 +169,7 @@ class _Reader:
                 events.append(Added("thinking", len(part.thinking)))
             else:
                 events.append(Added("replies" if is_answer else "prompts", len(part.text) or _IMAGE_CHARS))
-                events += _causes(bytes(memoryview(part.text)[1:40]).decode("latin-1"))
+                events += () if is_answer else _causes(bytes(memoryview(part.text)[1:40]).decode("latin-1"))
 
     def _bill(self, session: SessionEvents, row: _Row, message: _Message, usage: _Usage) -> None:
         """An answer has a row for each of its blocks, and only the last of them has the final count of its output."""
@@ -182,7 +188,7 @@ class _Reader:
             else:
                 billed.time = self._time = row.timestamp.timestamp() if row.timestamp else self._time
                 billed.model, billed.aside = counts.model or message.model or "", _ASIDES.get(counts.type, "")
-                billed.rate = rate_of(None if counts.model else usage.speed, usage.service_tier, usage.inference_geo)
+                billed.rate = _rate(None if counts.model else usage.speed, usage.service_tier, usage.inference_geo)
                 session.events.append(billed)
             self._requests[billed.key] = self._requests[same_request] = known or billed
 

@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from pith.base.ids import digest
 from pith.conversation.model import Message
 from pith.schema.usage import ProviderUsage
@@ -22,8 +24,7 @@ RESULT = "result:"
 _KINDS = {"thinking": "thinking", "tool_call": "calls"}
 
 
-@dataclass(slots=True)
-class Billed:
+class Billed(Struct, gc=False):
     """One request as the provider billed it. `input` includes `cached` and `written`. Copies have the same `key`."""
 
     key: str
@@ -39,7 +40,7 @@ class Billed:
     aside: Aside = ""
 
 
-class Added(NamedTuple):
+class Added(Struct, gc=False):
     """Characters that were added to the history."""
 
     kind: str
