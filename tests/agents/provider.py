@@ -19,6 +19,8 @@ class Answer:
     # For a model that binds its history: whether its reasoning is encrypted, and the earlier reasoning that it dropped.
     is_encrypted: bool = False
     dropped: tuple[str, ...] = ()
+    # Calls that are made at once with the first, in Anthropic's form only.
+    further_calls: tuple = ()
 
 
 @dataclass
@@ -159,9 +161,9 @@ def _messages(answer, model, usage, id):
         )
     if answer.text:
         blocks.append(({"type": "text", "text": ""}, [{"type": "text_delta", "text": answer.text}]))
-    if answer.call:
-        start = {"type": "tool_use", "id": f"toolu_{id}", "name": answer.call[0], "input": {}}
-        blocks.append((start, [{"type": "input_json_delta", "partial_json": json.dumps(answer.call[1])}]))
+    for number, (name, arguments) in enumerate(filter(None, [answer.call, *answer.further_calls])):
+        start = {"type": "tool_use", "id": f"toolu_{id}{number}", "name": name, "input": {}}
+        blocks.append((start, [{"type": "input_json_delta", "partial_json": json.dumps(arguments)}]))
     for index, (start, deltas) in enumerate(blocks):
         yield _event("content_block_start", index=index, content_block=start)
         yield from (_event("content_block_delta", index=index, delta=delta) for delta in deltas)

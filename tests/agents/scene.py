@@ -30,8 +30,18 @@ sys.exit(part == 0)
 """
 
 
+def unpaired_calls(asked):
+    """Anthropic refuses a request unless the message after some calls starts with just their results."""
+    calls = set()
+    for message in asked.history:
+        parts = message["content"] if isinstance(message.get("content"), list) else []
+        answered = {part.get("tool_use_id") for part in parts if part["type"] == "tool_result"}
+        yield from calls ^ answered | calls - {part.get("tool_use_id") for part in parts[: len(calls)]}
+        calls = {part["id"] for part in parts if part["type"] == "tool_use"}
+
+
 class Model:
-    """Makes the calls in `plan`, and ends its turn at a None. A function in the plan gets the request first."""
+    """Makes the calls in `plan`, up to a None. A list is made at once, and a function gets the request."""
 
     def __init__(self):
         self.plan, self.refused, self.summaries, self._cached = [], [], [], []
@@ -39,15 +49,16 @@ class Model:
     def __call__(self, asked):
         self._bill(asked)
         dropped = broken_signatures(asked)
-        self.refused += dropped
+        self.refused += [*dropped, *unpaired_calls(asked)]
         if re.search(
             r"(?i)create a (detailed )?summary|summary of the conversation so far", json.dumps(asked.history[-2:])
         ):
             return self.summarise(asked)
         call = self.plan.pop(0) if self.plan else None
         call = call(asked) if callable(call) else call
-        signature = signature_at(asked, len(asked.history))
-        return Answer("" if call else "All done.", "Let me see.", call, signature, is_encrypted=True, dropped=dropped)
+        call, *further = call if isinstance(call, list) else [call]
+        signature, text = signature_at(asked, len(asked.history)), "" if call else "All done."
+        return Answer(text, "Let me see.", call, signature, is_encrypted=True, dropped=dropped, further_calls=further)
 
     def summarise(self, asked):
         if len(json.dumps(asked.history)) < 4000:

@@ -14,7 +14,7 @@ from tests.agents.provider import ScriptedProvider, as_cached
 from tests.agents.real import HIDDEN
 from tests.agents.scene import Scene
 from tests.agents.test_bound_models import signature_at
-from tests.proxy.rig import running_proxy
+from tests.proxy.rig import running_proxy, source_file
 
 pytestmark = pytest.mark.agents
 ALL = pytest.mark.parametrize("scene", ["claude", "pi", "opencode"], indirect=True)
@@ -85,8 +85,8 @@ def is_compacted(asked):
     return "lines folded" in text and "Do the work" in text and "row 100 of part 1:" not in text
 
 
-def has_notes(scene):
-    return any("lines folded" in log.read_text() for log in scene.logs)
+def is_logged(scene, text):
+    return any(text in log.read_text() for log in scene.logs)
 
 
 def excuse_the_tail_of_a_summary(scene):
@@ -126,12 +126,58 @@ def test_compact_needs_no_model_and_what_it_removed_can_be_recalled(scene):
 
 
 @CLAUDE
+def test_calls_that_were_made_at_once_go_one_by_one_and_leave_a_valid_history(scene):
+    def write(name):
+        return "Write", {"file_path": str(scene.desk.project / name), "content": source_file(len(name))}
+
+    together = [[scene.part(1), write("a.py"), scene.part(2)], [write("bb.py"), write("ccc.py")]]
+    scene.say("Do the work", *together, *(scene.part(number) for number in range(3, 16)))
+    scene.say("/compact", resume=True)
+    scene.say("Go on", resume=True)
+    text = json.dumps(scene.last.history)
+    assert (is_compacted(scene.last), text.count("removed here: Write"), len(scene.last.results)) == (True, 3, 15)
+    assert "current in your context" not in text
+
+
+@CLAUDE
 def test_with_instructions_the_agents_summary_runs_and_gets_an_index(scene):
     scene.say("Do the work", *work(scene, 5))
     scene.say("/compact keep the names", resume=True)
     scene.say("Go on", resume=True)
     text = json.dumps(scene.last.history)
     assert (len(scene.model.summaries), "own summary" in text, "are stored whole" in text) == (1, True, True)
+
+
+@CLAUDE
+def test_in_a_terminal_nothing_refers_to_a_result_that_a_summary_took_away(scene):
+    scene.model.plan = [scene.part(0), scene.part(1)]
+    again = scene.agent.shell(f"{sys.executable} part.py 1 | cat")
+    with scene.terminal() as terminal:
+        terminal.settle(5)
+        terminal.type("Do the work")
+        terminal.until(lambda: is_logged(scene, "turn_duration"))
+        terminal.type("/compact keep the names")
+        terminal.until(lambda: is_logged(scene, "compact_boundary"))
+        terminal.settle(2)
+        scene.model.plan = [again, scene.agent.shell(f"{again[1]['command']} -")]
+        terminal.type("Go on")
+        terminal.until(lambda: "Go on" in json.dumps(scene.last.history) and len(scene.last.results) == 2)
+    whole, repeated = scene.last.results
+    assert ("[pith: " in whole, "same as" in repeated) == (False, True)
+
+
+@COMPACTING
+def test_in_a_terminal_pith_compacts_a_second_time(scene):
+    with scene.terminal() as terminal:
+        terminal.settle(5)
+        for turn, parts in enumerate([range(1, 25), range(25, 49), ()], 1):
+            scene.model.plan = [scene.part(number) for number in parts]
+            terminal.type("Do the work")
+            terminal.until(lambda: len(scene.provider.steps) == min(25 * turn, 51))  # noqa: B023
+            terminal.settle(4)
+    assert (scene.money()["folds"], scene.model.summaries) == (2, [])
+    whole = sum("row 100 of part" in result for result in scene.last.results)
+    assert whole < 16
 
 
 @pytest.mark.parametrize("scene", ["pi"], indirect=True)
@@ -193,13 +239,13 @@ def test_a_session_that_is_resumed_after_a_pause_is_compacted(scene):
     [log] = scene.logs
     if scene.name == "claude":
         with scene.terminal("--resume", log.stem) as terminal:
-            terminal.until(lambda: has_notes(scene))
+            terminal.until(lambda: is_logged(scene, "lines folded"))
             terminal.settle(2)
             terminal.type("And again")
             terminal.until(lambda: "And again" in json.dumps(scene.last.history))
             terminal.until("saved")
             # Claude Code saves its prompt after the reply. Ended in between, it would resume with another prefix.
-            terminal.until(lambda: '"turn_duration"' in log.read_text())
+            terminal.until(lambda: is_logged(scene, "turn_duration"))
     else:
         scene.say("And again", resume=True)
     assert (is_compacted(scene.last), scene.model.summaries) == (True, [])
@@ -279,7 +325,7 @@ def test_a_message_typed_in_mid_turn_outlasts_a_compaction(scene):
         terminal.until("context")
         terminal.settle(1)
         terminal.type("/compact")
-        terminal.until(lambda: has_notes(scene))
+        terminal.until(lambda: is_logged(scene, "lines folded"))
         terminal.settle(2)
         terminal.type("Go on")
         terminal.until(lambda: "Go on" in json.dumps(scene.last.history))
@@ -337,7 +383,7 @@ def test_a_session_left_open_is_compacted_once_its_cache_has_expired(scene):
         terminal.type("Do the work")
         terminal.until("All done.")
         began = time.monotonic()
-        terminal.until(lambda: has_notes(scene), seconds=400)
+        terminal.until(lambda: is_logged(scene, "lines folded"), seconds=400)
         terminal.settle(2)
         assert time.monotonic() - began > 290
         terminal.type("Go on")

@@ -62,8 +62,23 @@ async function learnTools($) {
   if (!offered.has("")) offered.set("", new Set((await $.tool.list()).map((tool) => tool.name)));
 }
 
+/** Gives the rows that requests still carry, and those requests' messages. A terminal keeps the compacted rows too. */
+async function liveRows($, agentId) {
+  const whose = agentId ? { agentId } : {};
+  const [rows, sent] = await Promise.all([$.session.messages(whose), $.session.messages({ as: "api", ...whose })]);
+  const parts = sent.flatMap(({ content }) => content);
+  const first = parts.find(({ type }) => type === "tool_use")?.id;
+  const end = first ? rows.findLastIndex((row) => row.toolUses.some((one) => one.tool_use_id === first)) : rows.length;
+  return { rows: rows.slice(rows.findLastIndex((row, at) => at < end && row.toolResults?.length) + 1), parts };
+}
+
+/** Gives the history. A result that Claude Code has cleared from its requests is empty, so nothing refers to it. */
 async function historyOf($, agentId) {
-  return messagesOf(await $.session.messages(agentId ? { agentId } : {}));
+  const { rows, parts } = await liveRows($, agentId);
+  const sent = new Map(parts.map(({ tool_use_id, content }) => [tool_use_id, content?.[0]?.text ?? content]));
+  const shown = (one) =>
+    String(sent.get(one.tool_use_id)).includes(one.text.trim().slice(0, 60)) ? one : { ...one, text: "" };
+  return messagesOf(rows.map((row) => ({ ...row, toolResults: row.toolResults?.map(shown) })));
 }
 
 /** Asks for a compaction of these rows. A row that is rebuilt loses whatever travels with it, so such a row is pinned. */
@@ -115,7 +130,7 @@ function compacted(rows, { results, removed, dropsThinking }) {
 /** Starts a compaction between turns, if Pith finds one worth it. */
 async function compactIfDue($, trigger, { fromTimer = false } = {}) {
   if (!state.isInteractive || !state.isHeard || state.isBusy) return;
-  if (!(await planCompaction($, undefined, await $.session.messages(), trigger, true)) || state.isBusy) return;
+  if (!(await planCompaction($, undefined, (await liveRows($)).rows, trigger, true)) || state.isBusy) return;
   state.trigger = trigger;
   try {
     // A timer's own call would pass this plugin's hook by, and so pay for a summary. The command does not.
