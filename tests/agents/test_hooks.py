@@ -102,14 +102,15 @@ def test_a_compaction_keeps_what_a_later_result_refers_to(agent, restarts):
 
 
 def test_an_old_call_goes_whole_unless_it_is_pinned_or_its_file_is_in_use(agent):
+    written = "Written (file state is current in your context — no need to Read it back)"
     for name in ("gone", "pinned", "used"):
-        agent.run("Write", {"file_path": f"/shop/{name}.py", "content": source_file(len(name))}, "Written.")
+        agent.run("Write", {"file_path": f"/shop/{name}.py", "content": source_file(len(name))}, written)
     agent.work()
     agent.run("Edit", {"file_path": "/shop/used.py", "old_string": "a", "new_string": "b"}, "Edited.")
     edit = agent.ask("compact", trigger="full", pinned=["c3", "c7"])["edit"]
     [(call, note)] = edit["removed"].items()
     assert (call, edit["dropsThinking"], "c7" in edit["results"]) == ("c1", True, False)
-    assert "Write on /shop/gone.py" in note
+    assert ("Write on /shop/gone.py" in note, note.endswith("Its result: Written")) == (True, True)
     assert source_file(4) in agent.ask("recall", arguments={"id": MARKED_ID.search(note)[1]})["text"]
 
 

@@ -5,6 +5,7 @@ all that it safely can. What the user and the model said is never touched.
 """
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
@@ -33,6 +34,8 @@ _MIN_CALL_SAVED = 60
 _MIN_FREED: dict[Trigger, float] = {"turn": 0.25, "expired": 0.05, "manual": 0.25, "full": 0.4}
 # For fewer tokens than this, Pith does not give up the model's earlier reasoning.
 _MIN_FREED_TOKENS = 2000
+# Claude Code says this of a file that it has written. Once the call has gone, it is no longer true.
+_IN_CONTEXT = re.compile(r" \(file state is current in your context[^)]{0,80}\)")
 
 
 class Compaction(NamedTuple):
@@ -146,8 +149,8 @@ def _removal(result: HistoryResult, shown: str, recall: Recall) -> Change:
     outline = fold_note(call, "read", json.dumps({"path": max(use.files, default="script.py")}), recall=recall).text
     whole = f"{call}\nResult:\n{facts.block.text}"
     lines = [marker(f"an earlier call was removed here: {what}", short_id(whole), recall)]
-    lines += outline.split("\n")[1:] if outline != call else ()
-    note = SentText("\n".join([*lines, f"Its result: {shown}"]), folded=True)
+    lines += (line for line in outline.split("\n")[1:] if outline != call and not line.startswith("1|"))
+    note = SentText("\n".join([*lines, f"Its result: {_IN_CONTEXT.sub('', shown)}"]), folded=True)
     return Change(result.key, Block("tool_result", whole, tool=facts.call), note)
 
 
