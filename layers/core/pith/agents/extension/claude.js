@@ -33,16 +33,14 @@ function ioOf($) {
 async function askAbout($, agentId, route, more) {
   const subagent = agentId ?? "";
   const hasRecall = offered.get(subagent)?.has(`${PREFIX}pith_recall`);
-  return ask(ioOf($), route, {
-    agent: "claude",
-    session: await $.session.id(),
-    subagent,
-    folder: await $.session.cwd(),
-    model: models.get(subagent) ?? (await $.session.model()),
-    baseUrl: (await $.env.get("ANTHROPIC_BASE_URL")) ?? "",
-    recall: hasRecall ? "tool" : null,
-    ...more,
-  });
+  const [session, folder, model, baseUrl] = await Promise.all([
+    $.session.id(),
+    $.session.cwd(),
+    models.get(subagent) ?? $.session.model(),
+    $.env.get("ANTHROPIC_BASE_URL"),
+  ]);
+  const asker = { agent: "claude", session, subagent, folder, model, baseUrl: baseUrl ?? "" };
+  return ask(ioOf($), route, { ...asker, recall: hasRecall ? "tool" : null, ...more });
 }
 
 /** Gives rows as messages. A row with no text and no call is thinking, whose text is taken from `thinking`. */
@@ -254,9 +252,10 @@ export function register(on) {
 
   on("turn.step", async function* ($, e, next) {
     models.set(e.agentId ?? "", e.model);
-    const messages = await historyOf($, e.agentId);
+    // The request does not wait for this.
+    const history = historyOf($, e.agentId).catch(() => []);
     const step = yield* next(e);
-    if (step.usage) $.session.waitUntil(report($, e.agentId, messages, step.usage));
+    if (step.usage) $.session.waitUntil(report($, e.agentId, await history, step.usage));
     return step;
   });
 
