@@ -101,6 +101,15 @@ def test_a_compaction_keeps_what_a_later_result_refers_to(agent, restarts):
     assert f"c{len(agent.messages) - 2}" not in results
 
 
+def test_after_the_agents_summary_a_kept_result_no_longer_refers_to_one_that_is_gone(agent):
+    for name in ("old", "copy", "pinned"):
+        agent.run("Read", {"file_path": f"{name}.py"}, source_file(1) + f"\n# {name}")
+    assert agent.ask("index")["edit"]["results"] == {}
+    agent.restart()
+    edit = agent.ask("index", messages=[agent.messages[0], *agent.messages[3:]], pinned=["c5"])["edit"]
+    assert edit["results"] == {"c3": source_file(1) + "\n# copy"}
+
+
 def test_an_old_call_goes_whole_unless_it_is_pinned_or_its_file_is_in_use(agent):
     written = "Written (file state is current in your context — no need to Read it back)"
     for name in ("gone", "pinned", "used"):

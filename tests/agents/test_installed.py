@@ -185,20 +185,26 @@ def test_in_a_terminal_pith_compacts_a_second_time(scene):
 def test_compact_in_pi_needs_a_model_only_with_instructions(scene, instructions):
     (scene.home / ".pi/agent/settings.json").write_text(json.dumps({"compaction": {"keepRecentTokens": 8000}}))
     scene.pith("config", "set", "results", "tidy")
-    scene.say("Do the work", *work(scene, 15))
+    scene.say("Do the work", *work(scene, 15), scene.agent.shell(f"{sys.executable} part.py 2 | cat"))
+    assert "same as" in scene.last.results[-1]
     [log] = scene.logs
     with scene.terminal("-c") as terminal:
         terminal.until("All done.")
         terminal.settle(2)
         terminal.type("/compact" + instructions)
         terminal.until(lambda: ("pith-index" if instructions else '"type":"compaction"') in log.read_text())
-    scene.say("Go on", resume=True)
+        terminal.settle(1)
+        terminal.type("Go on")
+        terminal.until(lambda: log.read_text().count("All done.") >= 2 and "Go on" in json.dumps(scene.last.history))
+        terminal.settle(2)
+    scene.say("Thank you", resume=True)
     text = json.dumps(scene.last.history)
+    assert "row 100 of part 2:" in text
     assert (bool(scene.model.summaries), "are stored whole" in text) == (bool(instructions),) * 2
     if instructions:
         excuse_the_tail_of_a_summary(scene)
     else:
-        assert (is_compacted(scene.last), "bound" in text) == (True, False)
+        assert (is_compacted(scene.last), "bound" in json.dumps(scene.provider.steps[-2].history)) == (True, False)
 
 
 @pytest.mark.parametrize("scene", ["opencode"], indirect=True)

@@ -16,7 +16,7 @@ from pith.conversation.model import Block, Message, ToolCall
 from pith.results.compaction import Trigger, plan_compaction
 from pith.results.history import History
 from pith.results.markers import MARKER_START
-from pith.results.plan import Change, PlanOptions, SentText
+from pith.results.plan import Change, PlanOptions, SentText, broken_references
 from pith.schema.usage import ProviderUsage, TokenFacts
 from pith.session.rows import token_rows
 from pith.session.session import Archive, RunChain, Session
@@ -140,6 +140,10 @@ class AgentSession(Session):
             for changes in (plan.results, plan.removed)
         )
         return HistoryEdit(results, removed, drops_thinking)
+
+    def mend(self, messages: Sequence[Message]) -> dict[str, str]:
+        """Give the original of each result that refers to lines which are gone, by the id of its call."""
+        return {block.tool.id: block.text for _, block in broken_references(*self._plan_input(messages)) if block.tool}
 
     def measure(self, messages: Sequence[Message], usage: ProviderUsage, *, expired: bool) -> TokenFacts:
         """Work out what Pith changed in an answered request. Dropped thinking is not counted as a saving."""

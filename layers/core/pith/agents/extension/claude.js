@@ -79,8 +79,8 @@ async function historyOf($, agentId) {
   return messagesOf(rows.map((row) => ({ ...row, toolResults: row.toolResults?.map(shown) })));
 }
 
-/** Asks for a compaction of these rows. A row that is rebuilt loses whatever travels with it, so such a row is pinned. */
-async function planCompaction($, agentId, rows, trigger, forecast) {
+/** Asks for an edit of these rows. A row that is rebuilt loses whatever travels with it, so such a row is pinned. */
+async function askForEdit($, agentId, route, rows, more) {
   const sent = await $.session.messages({ as: "api", agentId });
   const shown = new Map(rows.flatMap((row) => row.toolResults ?? []).map((one) => [one.tool_use_id, one.text.trim()]));
   const isPlain = (part) =>
@@ -93,8 +93,11 @@ async function planCompaction($, agentId, rows, trigger, forecast) {
   );
   const thinking = sent.flatMap(({ content }) => content.filter(({ type }) => type.endsWith("thinking")));
   const pinned = [...shown.keys()].filter((id) => !plain.includes(id));
-  const request = { messages: messagesOf(rows, thinking), pinned, trigger, forecast };
-  return (await askAbout($, agentId, "compact", request)).edit;
+  return askAbout($, agentId, route, { messages: messagesOf(rows, thinking), pinned, ...more });
+}
+
+async function planCompaction($, agentId, rows, trigger, forecast) {
+  return (await askForEdit($, agentId, "compact", rows, { trigger, forecast })).edit;
 }
 
 /** Applies a compaction. A row that does not change is kept by its handle. */
@@ -277,9 +280,9 @@ export function register(on) {
     if (edit && !isAhead) return { messages: compacted(e.messages, edit) };
     if (edit || own) return { skip: "Pith needs no summary" };
     const summary = await next(e);
-    const { text, dropsThinking } = summary.messages ? await askAbout($, e.agentId, "index") : {};
+    const { text, edit: mending } = summary.messages ? await askForEdit($, e.agentId, "index", summary.messages) : {};
     if (!text) return summary;
-    const [first, ...rest] = compacted(summary.messages, { results: {}, removed: {}, dropsThinking });
+    const [first, ...rest] = compacted(summary.messages, mending);
     return { ...summary, messages: [first, { role: "user", text, toolUses: [] }, ...rest] };
   });
 }

@@ -184,13 +184,18 @@ class Hooks:
         session_id = safe_id(request.session)
         return {"text": self._client.call("/v1/recall", Matches, session=session_id, q=query, cursor=cursor).text}
 
-    def index(self, request: HookRequest) -> Reply:
-        """List what can be recalled, to go after the agent's own summary."""
+    def index(self, request: HistoryRequest) -> Reply:
+        """List what can be recalled, to go after the agent's own summary, and mend the `messages` that it has kept."""
         session_id = safe_id(request.session)
         found = self._client.call("/v1/recall", Matches, session=session_id, kind="tool_result", limit=_INDEXED)
         if not (found.items and request.recall):
             return {}
-        return {"text": index_text(found, request.recall), "dropsThinking": bool(binds_history(request.model))}
+        with self._open(request) as (conversation, messages):
+            whole = {
+                call: text for call, text in conversation.session.mend(messages).items() if call not in request.pinned
+            }
+        edit = {"results": whole, "removed": {}, "dropsThinking": bool(binds_history(request.model))}
+        return {"text": index_text(found, request.recall), "edit": edit}
 
     def start(self, request: HookRequest) -> Reply:
         """Load what the first result will need."""

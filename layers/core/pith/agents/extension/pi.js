@@ -45,16 +45,19 @@ export default function (pi) {
     }
   }
 
+  function replaceResults(entries, results) {
+    for (const entry of entries) {
+      const text = entry.message.role === "toolResult" && results[entry.message.toolCallId];
+      if (text) replace(entry, withText(entry.message.content, text));
+    }
+  }
+
   async function compactIfDue(ctx, cache) {
     const entries = entriesOf(ctx);
     const asked = { messages: historyOf(ctx), trigger: "turn", removesCalls: false, ...cache };
     const { edit } = await askAbout(ctx, "compact", asked);
-    if (!edit) return;
-    if (edit.dropsThinking) dropThinking(entries);
-    for (const entry of entries) {
-      const text = entry.message.role === "toolResult" && edit.results[entry.message.toolCallId];
-      if (text) replace(entry, withText(entry.message.content, text));
-    }
+    if (edit?.dropsThinking) dropThinking(entries);
+    if (edit) replaceResults(entries, edit.results);
   }
 
   function stored(event) {
@@ -161,7 +164,8 @@ export default function (pi) {
   });
 
   pi.on("session_compact", async ({ fromExtension }, ctx) => {
-    const { text } = fromExtension ? {} : await askAbout(ctx, "index");
+    const { text, edit } = fromExtension ? {} : await askAbout(ctx, "index", { messages: historyOf(ctx) });
+    if (edit) replaceResults(entriesOf(ctx), edit.results);
     if (text) pi.sendMessage({ customType: "pith-index", content: text, display: false });
   });
 }

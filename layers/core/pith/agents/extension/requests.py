@@ -25,7 +25,10 @@ class HookRequest(Record):
 
 
 class HistoryRequest(HookRequest):
+    """`pinned` names the calls whose results carry something else too, and so must stay as they are."""
+
     messages: list[dict[str, Any]]
+    pinned: list[str] = Field(default=[])
 
 
 class TidyRequest(HistoryRequest):
@@ -39,14 +42,13 @@ class TidyRequest(HistoryRequest):
 
 
 class CompactRequest(HistoryRequest):
-    """`pinned` names the calls whose results carry something else too. A `forecast` changes and stores nothing."""
+    """A `forecast` changes and stores nothing."""
 
     trigger: Trigger
     # For an agent that does not know when the cache expires: the time since it was last used, and its kind.
     idle_seconds: float = 0
     caches_for_an_hour: bool = False
     forecast: bool = False
-    pinned: list[str] = Field(default=[])
     removes_calls: bool = True
     # For an agent that stores a compaction as one text: the number of messages to put into that text.
     as_text: int | None = None

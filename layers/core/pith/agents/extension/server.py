@@ -17,7 +17,14 @@ from pydantic import ValidationError
 
 from pith.agents.extension import install
 from pith.agents.extension.hooks import Hooks, Reply
-from pith.agents.extension.requests import CompactRequest, HookRequest, RecallRequest, TidyRequest, UsageRequest
+from pith.agents.extension.requests import (
+    CompactRequest,
+    HistoryRequest,
+    HookRequest,
+    RecallRequest,
+    TidyRequest,
+    UsageRequest,
+)
 from pith.base.errors import PithError
 from pith.base.model import explain
 from pith.client import command_client
@@ -31,7 +38,7 @@ _ROUTES: dict[str, tuple[type[HookRequest], Callable[[Hooks, Any], Reply]]] = {
     "/usage": (UsageRequest, Hooks.usage),
     "/recall": (RecallRequest, Hooks.recall),
     "/search": (RecallRequest, Hooks.search),
-    "/index": (HookRequest, Hooks.index),
+    "/index": (HistoryRequest, Hooks.index),
 }
 
 
