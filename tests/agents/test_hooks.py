@@ -73,6 +73,14 @@ def test_a_result_is_archived_before_it_is_cut_and_can_be_found_without_its_id(a
     assert "12 hex digits" in agent.ask("recall", arguments={"id": 7})["error"]
 
 
+@pytest.mark.parametrize("query", ["test_case_77 passed", "PASSED  test_case_77", "test_case_77"])
+def test_a_search_shows_the_line_that_tells_its_words_apart(agent, query):
+    run_tests(agent)
+    [line] = [number for number, text in enumerate(long_log().splitlines(), 1) if "test_case_77 " in text]
+    found = agent.ask("search", arguments={"query": query})["text"]
+    assert (f"around line {line}\n" in found, "test_case_77" in found) == (True, True)
+
+
 def test_nothing_is_cut_without_the_tool_or_with_a_secret_or_once_switched_off(agent):
     assert run_tests(agent, recall=None) == long_log()
     assert agent.run("Bash", {"command": "cat .env; pytest"}, long_log(1)) == long_log(1)

@@ -44,7 +44,7 @@ def list_originals(
             batch = ahead[start : start + _BATCH]
             for place, verdict in zip(batch, pool.map(partial(_read, archive), batch), strict=True):
                 if verdict and kind in (None, verdict.kind) and _matches(verdict, words, by_name):
-                    items.append(_summary(verdict, words[0].search(verdict.original) if words else None))
+                    items.append(_summary(verdict, _best_match(verdict.original, words)))
                 if place != ahead[-1] and (len(items) == limit or not deadline.left):
                     return Page(items=items, next=place)
     return Page(items=items)
@@ -55,7 +55,8 @@ def describe_matches(page: Page[OriginalSummary]) -> str:
     parts = []
     for item in page.items:
         what = "thinking" if item.kind == "thinking" else f"{item.tool or 'tool'} result"
-        parts.append(f"id {item.id} ({what}, {item.chars_in} characters, {item.t})\n{item.excerpt}")
+        where = f", around line {item.line}" if item.line else ""
+        parts.append(f"id {item.id} ({what}, {item.chars_in} characters, {item.t}){where}\n{item.excerpt}")
     if page.next:
         parts.append(f"Older originals remain. Search on with cursor {page.next}")
     return "\n\n".join(parts) or "No stored original matches."
@@ -71,12 +72,20 @@ def _matches(verdict: Verdict, words: list[re.Pattern[str]], by_name: bool) -> b
     return all(any(map(word.fullmatch, names)) or word.search(verdict.original) for word in words)
 
 
+def _best_match(text: str, words: list[re.Pattern[str]]) -> re.Match[str] | None:
+    """Find the words side by side, or else the one of them that the text has least often."""
+    phrase = re.compile(r"\s++".join(word.pattern for word in words), re.IGNORECASE)
+    rarest = sorted(words, key=lambda word: len(word.findall(text)))
+    return next(filter(None, (one.search(text) for one in [phrase, *rarest])), None) if words else None
+
+
 def _summary(verdict: Verdict, match: re.Match[str] | None) -> OriginalSummary:
     start = max(0, match.start() - _EXCERPT_CHARS // 3) if match else 0
     derived = {
         "id": verdict.block_id[:ID_DIGITS],
         "chars_in": len(verdict.original),
         "chars_out": len(verdict.text),
+        "line": verdict.original.count("\n", 0, match.start()) + 1 if match else None,
         "excerpt": verdict.original[start : start + _EXCERPT_CHARS],
     }
     return OriginalSummary.model_validate(dict(verdict) | derived)

@@ -7,7 +7,7 @@ ID_DIGITS = 12
 
 
 class OriginalSummary(Record):
-    """An original in a list. `excerpt` is its opening, or the text around the first match."""
+    """An original in a list. `excerpt` is its opening, or the text around the best match, which is in `line`."""
 
     id: str
     session_id: str
@@ -22,6 +22,7 @@ class OriginalSummary(Record):
     chars_in: int
     chars_out: int
     excerpt: str
+    line: int | None = None
 
 
 class Matches(Page[OriginalSummary]):
