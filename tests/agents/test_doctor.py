@@ -91,6 +91,7 @@ def test_settings_under_which_nothing_is_shortened_as_asked(pith, faults, settin
     assert faults() == {}
 
 
+@pytest.mark.slow
 def test_a_plugin_with_no_service_or_from_another_release(pith, faults, tmp_path, request):
     pith("dsh", "install")
     assert faults()["plugin"]["fix"] == "Run pith serve."

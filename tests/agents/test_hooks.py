@@ -234,6 +234,7 @@ def test_a_fork_keeps_its_originals_when_its_parent_is_forgotten(agent, pith):
     assert agent.client.recall(marked).session_id == "fork"
 
 
+@pytest.mark.slow
 def test_the_background_process_starts_once_for_this_user_alone_and_ends_with_its_socket(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
     command = [sys.executable, "-m", start.__name__]

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import mcp
+import pytest
 
 from pith.client import Client
 from pith.mcp import TOOLS, build_server
@@ -40,6 +41,7 @@ def shortened_log(log=LOG, session="s"):
     return short_id(log)
 
 
+@pytest.mark.slow
 def test_the_command_serves_an_original_over_standard_streams():
     id, broken = shortened_log(), shortened_log("half an emoji: \ud83d")
     arguments = ["-m", "pith", "mcp", "--only", "pith_recall"]

@@ -128,6 +128,7 @@ def test_the_prompt_shown_is_the_prompt_sent(model, api):
     assert shown["limits"]["maxTokens"] == sent["max_tokens"] == 900
 
 
+@pytest.mark.slow
 def test_lists_are_paged_with_nothing_missed_or_repeated(either_store, api, draft):
     for name in ("a", "a-b", "B"):
         api.ok("PUT", "/v1/agent-presets/strategy", {"strategy": "off"}, name=name)

@@ -100,6 +100,7 @@ def test_lone_surrogates_and_nul_come_back_whole(either_store, api, draft):
 
 
 @pytest.mark.parametrize("odd", ["\ud800", "\x00", "a\udfffb"], ids=ascii)
+@pytest.mark.slow
 def test_odd_characters_cause_no_500_anywhere(either_store, api, draft, odd):
     attempt = {"callId": odd, "text": odd, "finish": odd, "model": odd}
     bodies = [

@@ -55,6 +55,7 @@ def test_sessions_come_most_recently_active_first(either_store, api, draft, monk
     assert found[0]["charsSaved"] == api.ok("GET", "/v1/stats", sessionId="b")["totals"]["charsSaved"] > 0
 
 
+@pytest.mark.slow
 def test_forgetting_deletes_the_originals_and_override_of_that_session_alone(either_store, api, draft):
     for session in ("s1", "s10"):
         api.rewrite(draft, session)
@@ -93,6 +94,7 @@ def test_an_original_too_large_for_lambda_says_where_it_is(api, draft, monkeypat
     assert "originals/s1/" in api.call("GET", path).json["error"]["message"]
 
 
+@pytest.mark.slow
 def test_a_session_with_no_originals_is_listed_until_it_is_forgotten(either_store, api, draft):
     api.ok("PUT", "/v1/sessions/chosen/strategy", {"strategy": "off"})
     api.ok("PUT", "/v1/sessions/tidied/results", {"results": "tidy"})

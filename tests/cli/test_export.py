@@ -1,7 +1,10 @@
 import json
 import os
 
+import pytest
 
+
+@pytest.mark.slow
 def test_export_bundles_one_sessions_events_and_originals(either_store, api, pith, draft):
     whole, damaged = api.rewrite(draft), api.rewrite(draft + " Done.")
     api.rewrite(draft + " Not mine.", "s2")

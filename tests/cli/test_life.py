@@ -23,6 +23,7 @@ def test_the_default_workspace_is_a_hash_of_host_and_real_path(root, tmp_path):
     assert {LifeFolder(one).default_workspace for one in (root, root / ".life", tmp_path / "link")} == {expected}
 
 
+@pytest.mark.slow
 def test_context_and_react_against_a_server(served, pith, root, tmp_path, monkeypatch):
     monkeypatch.setenv("PITH_URL", served.url)
     monkeypatch.chdir(root)

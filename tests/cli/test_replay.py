@@ -140,6 +140,7 @@ def test_tool_results_are_tidied_and_folded_beside_the_strategy(pith, tool_sessi
     assert "distill + fold saves $" in pith("replay", tool_session(), "--results", "fold").out
 
 
+@pytest.mark.slow
 def test_by_default_thinking_waits_for_a_fold_where_the_output_is_cached(pith, tool_session, draft):
     def contexts(file, *strategy):
         report = json.loads(pith("replay", file, "--json", "--results", "fold", *strategy).out)

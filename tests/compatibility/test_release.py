@@ -82,6 +82,7 @@ def test_the_stores_give_the_answers_of_the_release(released, either_store, pith
     assert list(changed_answers(either_store)) == []
 
 
+@pytest.mark.slow
 def test_compacting_the_released_ledger_changes_no_answer(released, either_store, service):
     # An event that is written again makes a compacted day untidy, so that its parts and index are read and merged.
     key, one = next((key, one) for key, one in OBJECTS["home"].items() if key.startswith("ledger/"))
@@ -91,6 +92,7 @@ def test_compacting_the_released_ledger_changes_no_answer(released, either_store
     assert list(changed_answers(either_store)) == []
 
 
+@pytest.mark.slow
 def test_the_released_stores_can_be_changed_and_forgotten(released, api):
     seen = api.call("GET", "/v1/settings").headers["ETag"]
     patched = api.call("PATCH", "/v1/settings", {"fallback": "distill"}, headers={"if-match": seen}).json
@@ -101,6 +103,7 @@ def test_the_released_stores_can_be_changed_and_forgotten(released, api):
     assert (forgotten["originals"], forgotten["override"]) == (1, True)
 
 
+@pytest.mark.slow
 def test_the_proxy_sends_the_bytes_that_the_release_sent(home):
     home.mkdir()
     with Provider() as provider:

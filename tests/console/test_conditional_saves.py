@@ -63,6 +63,7 @@ def test_a_shipped_preset_is_edited_under_its_own_tag(api):
 
 
 @pytest.mark.parametrize("exists", [True, False])
+@pytest.mark.slow
 def test_one_of_two_racing_preset_saves_wins(api, service, monkeypatch, exists):
     condition = {"if_match": save(api, "base").headers["ETag"]} if exists else {"if_none_match": "*"}
     statuses = at_once(monkeypatch, service.objects, [lambda text=text: save(api, text, **condition) for text in "ab"])
@@ -71,6 +72,7 @@ def test_one_of_two_racing_preset_saves_wins(api, service, monkeypatch, exists):
 
 
 @pytest.mark.parametrize(("path", "query"), OVERRIDES)
+@pytest.mark.slow
 def test_an_override_is_changed_only_from_the_value_that_was_read(api, path, query):
     def change(strategy, tag):
         method, body = ("PUT", {"strategy": strategy}) if strategy else ("DELETE", None)

@@ -126,6 +126,7 @@ ROWS = traffic(40)
 PICKS = st.lists(st.sampled_from(ROWS), min_size=1, max_size=15)
 
 
+@pytest.mark.slow
 @given(st.lists(st.one_of(st.none(), PICKS), max_size=8), st.sampled_from(ROWS), st.sampled_from(ROWS))
 def test_any_order_of_writes_and_compactions_reads_the_same(objects, history, one, other):
     objects.purge("ledger/")

@@ -121,6 +121,7 @@ def test_an_index_of_a_later_release_is_not_overwritten(objects):
 
 
 @pytest.mark.parametrize("fate", ["expired", "cut"])
+@pytest.mark.slow
 def test_a_part_that_is_gone_or_cut_leaves_the_stats(either_store, objects, fate):
     put(objects, ROWS)
     compact(objects)

@@ -154,6 +154,7 @@ def test_a_bad_reaction_is_refused(api, life, body, why):
     assert life.get() == day(event())
 
 
+@pytest.mark.slow
 def test_32_reactions_at_once_lose_none_even_among_uploads(either_store, life, monkeypatch):
     monkeypatch.setattr("pith.store.retry._SECONDS", 200)  # On a busy machine moto is slower than S3.
     names = [f"e{number}" for number in range(32)]

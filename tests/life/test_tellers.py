@@ -70,6 +70,7 @@ def test_a_world_that_would_not_fit_the_cards_is_refused(model, start, change, f
     assert fault in start()[0].err
 
 
+@pytest.mark.slow
 def test_words_that_a_card_supplies_itself_are_not_said_twice(model, start, pith, tmp_path):
     model.script(json.dumps(DRAWN | {"places": ["at the gym"], "routines": ["After lunch."]}))
     _, world = start("--workplace", "at the infirmary", "--town", "in Leeds", "--lives-with", "with her father")

@@ -43,6 +43,7 @@ def test_a_seed_gives_the_same_day_and_none_gives_another(api):
     assert Life(api, "w0").advance("2026-03-15", seed=0)["document"]["dice"] != one["dice"]
 
 
+@pytest.mark.slow
 def test_engines_at_once_share_their_dice_and_make_one_day(either_store, model, life):
     together = threading.Barrier(4, timeout=60)
     model.script(lambda request: (together.wait(), narrate(request))[1])

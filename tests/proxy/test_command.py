@@ -63,6 +63,7 @@ def test_a_port_in_use_is_named(pith, provider):
 
 
 @pytest.mark.parametrize("cause", ["later release", "move a damaged file away"])
+@pytest.mark.slow
 def test_a_record_that_cannot_be_read_is_left_alone_and_requests_are_passed_on(provider, home, text, cause):
     home.mkdir()
     path = home / FILE

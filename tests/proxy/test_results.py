@@ -115,6 +115,7 @@ def test_a_result_that_the_service_could_not_archive_stays_whole_for_good(rig):
     assert send(rig, [TEST_RUN]) == [LOG]
 
 
+@pytest.mark.slow
 def test_a_late_result_stays_whole_and_counts_no_saving(rig):
     rig.start(wait=1)
     release = rig.service.hold()

@@ -69,6 +69,7 @@ def assert_found_at_every_cut(form, text, size, line_end):
 
 @pytest.mark.parametrize("line_end", [b"\n", b"\r\n", b"\r"])
 @pytest.mark.parametrize("form", FORMS)
+@pytest.mark.slow
 def test_every_form_is_read_when_cut_at_every_byte(form, line_end):
     assert_found_at_every_cut(form, TEXT, 16, line_end)
 

@@ -157,6 +157,7 @@ def shown_by(record, original):
 
 
 @pytest.mark.parametrize("seed", range(16))
+@pytest.mark.slow
 def test_in_any_session_each_original_can_be_rebuilt_even_after_steps_are_dropped(seed):
     dice = random.Random(seed)
     terms = [TIDY, FREE_FOLD, PlanOptions("fold", "tool"), PlanOptions("fold", "tool", hit=0, window=9000)][seed % 4]

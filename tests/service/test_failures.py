@@ -43,6 +43,7 @@ def lose_the_reply(call):
 
 @pytest.mark.parametrize("fault", [refuse, lose_the_reply])
 @pytest.mark.parametrize("strategy", ["distill", "iot-full", "custom:research-notes", "off"])
+@pytest.mark.slow
 def test_each_store_call_may_fail(either_store, model, api, draft, monkeypatch, strategy, fault):
     model.script(NODES)
     statuses = set()

@@ -4,6 +4,7 @@ import json
 import re
 import uuid
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -54,6 +55,7 @@ def test_selecting_strategies_invent_nothing(api, text, strategy, skipped):
     assert is_excerpt(reply["text"], text)
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(number=st.integers(1000, 10**9), name=st.from_regex(r"zq[a-z]{2,6}(_id|\.py|/main|Error)", fullmatch=True))
 def test_nodes_add_no_number_path_or_identifier(api, number, name):

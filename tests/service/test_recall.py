@@ -82,6 +82,7 @@ def test_one_original_is_read_however_many_sessions_there_are(api, monkeypatch):
     assert len(read) == 1
 
 
+@pytest.mark.slow
 def test_a_damaged_or_forgotten_copy_does_not_hide_another(either_store, api):
     [short_id] = {archived(api, "text", session) for session in ("a", "B:1", "c")}
     [damaged] = api.service.objects.entries("originals/a/")

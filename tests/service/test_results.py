@@ -44,6 +44,7 @@ def test_a_tidied_result_is_archived_and_its_marker_recalls_it(either_store, api
     assert not any(b"hunter2" in body for body in stored(api).values())
 
 
+@pytest.mark.slow
 def test_the_override_beats_the_setting_and_the_default_is_off(either_store, api):
     path = "/v1/sessions/s1/results"
     assert api.ok("GET", path) == UNSET

@@ -58,6 +58,7 @@ def test_a_kept_verdict_stands_and_pays_no_model_again(model, api, draft):
 
 
 @pytest.mark.parametrize("strategy", ["distill", "iot-full"])
+@pytest.mark.slow
 def test_sixteen_identical_requests_get_one_verdict(either_store, model, api, draft, strategy):
     endings = iter(["at all", "yet", "so far", "for now"] * 4)
     model.script(lambda _: f"{NODES[:-1]} {next(endings)}.")

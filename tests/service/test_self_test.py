@@ -104,6 +104,7 @@ def test_a_preset_may_lose_them_and_distill_may_not(model, api):
         ("custom:research-notes", "banana banana", "unrelated"),
     ],
 )
+@pytest.mark.slow
 def test_it_fails_and_says_why_where_the_rewriter_did_not_do_the_work(model, api, strategy, answer, cause, body):
     model.script(answer)
     result = self_test(api, strategy=strategy, **body)

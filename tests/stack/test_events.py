@@ -18,6 +18,7 @@ def invoke(monkeypatch):
     return lambda function, event: handlers[function](event, None)
 
 
+@pytest.mark.slow
 def test_the_whole_flow_on_s3_and_dynamodb(aws, api, invoke):
     replies = check_samples(invoke)
     rewrite = replies["rewrite.json"]

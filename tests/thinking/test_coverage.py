@@ -97,6 +97,7 @@ def test_a_second_incomplete_answer_is_completed_word_for_word(draft, strategy):
 
 @pytest.mark.parametrize("strategy", IOT, ids=lambda strategy: strategy.id)
 @pytest.mark.parametrize("answer", ["banana banana", THIN, f"{THIN[:-1]}, {WAFFLE}.", f"{THIN}\n[fact] So {WAFFLE}."])
+@pytest.mark.slow
 def test_an_answer_of_which_distill_would_supply_most_is_refused(draft, strategy, answer):
     outcome, calls = run(draft, strategy, answer)
     assert (outcome.status, outcome.reason, outcome.text, len(calls)) == ("kept", "incomplete", None, 2)
@@ -212,6 +213,7 @@ def test_a_poor_pick_is_told_the_numbers_that_it_missed(draft):
     assert (outcome.status, outcome.reason) == ("kept", "incomplete")
 
 
+@pytest.mark.slow
 @given(numbers=st.sets(st.integers(1, 26), min_size=1))
 def test_whatever_is_picked_a_prohibition_stays_and_a_guess_keeps_its_retraction(numbers):
     thinking = f"{sample_thinking()} {PROHIBITION}"

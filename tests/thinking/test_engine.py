@@ -42,6 +42,7 @@ def fitted(answer, strategy):
         ("[支持] 网关会丢弃空闲的连接，所以下一个分片发送失败。", "wrong-language"),
     ],
 )
+@pytest.mark.slow
 def test_a_faulty_answer_gets_one_retry_that_names_the_fault(draft, answer, reason):
     outcome, (first, retry) = run(draft, FULL, answer)
     assert (outcome.status, outcome.reason, outcome.text) == ("kept", reason, None)

@@ -81,6 +81,7 @@ def places(value):
 
 
 @every_format
+@pytest.mark.slow
 def test_any_field_of_the_wrong_type_gives_figures_or_a_named_error(sample):
     dice = random.Random(1)
     records = json.loads(json.dumps(sample()))

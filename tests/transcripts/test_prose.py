@@ -97,6 +97,7 @@ def test_an_opencode_export(requests):
         "\x1b[",
     ],
 )
+@pytest.mark.slow
 def test_a_long_run_of_markup_is_read_in_linear_time(run):
     for start in ("<think>a</think>", OPENCODE, ""):
         transcript = read_transcript(f"{start}{run * 100_000} end".encode(), "a.txt")

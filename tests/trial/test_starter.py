@@ -21,6 +21,7 @@ def starter(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.slow
 def test_a_check_fails_before_the_solution_and_passes_after(starter, tmp_path, name):
     (task,) = [task for task in read_design(starter / "trial.toml").tasks if task.name == name]
     folder, work = TaskFolder(task, starter, tmp_path / "out"), tmp_path / "work"

@@ -89,6 +89,7 @@ def rewrites(name, passage):
 
 
 @pytest.mark.parametrize(("name", "layout"), CASES)
+@pytest.mark.slow
 def test_every_step_of_a_plan_stays(name, layout):
     # Only a header can show that "The first is this: ..." is a step.
     for header in HEADERS[name][0][: 2 if "is this" in layout else 3]:
@@ -97,6 +98,7 @@ def test_every_step_of_a_plan_stays(name, layout):
 
 
 @pytest.mark.parametrize(("name", "layout"), CASES)
+@pytest.mark.slow
 def test_an_enumeration_stays_whole_or_not_at_all(name, layout):
     kept = []
     for header in HEADERS[name][1]:
