@@ -178,6 +178,10 @@ def test_in_a_terminal_pith_compacts_a_second_time(scene):
     assert (scene.money()["folds"], scene.model.summaries) == (2, [])
     whole = sum("row 100 of part" in result for result in scene.last.results)
     assert whole < 16
+    report, billed = json.loads(scene.pith("audit", "--json", "--no-advice")), scene.provider.steps
+    assert report["agents"][0]["input"] == scene.money()["usage"]["input"] == sum(one.usage["input"] for one in billed)
+    assert max(report["misses"], key=report["misses"].get) == "compaction"
+    assert json.loads(scene.pith("replay", "--json"))["total"]["steps"] == len(billed)
 
 
 @pytest.mark.parametrize("scene", ["pi"], indirect=True)

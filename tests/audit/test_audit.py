@@ -52,6 +52,11 @@ def test_a_miss_is_named_by_what_came_just_before_it(user, audit, said, version,
     assert audit("--no-advice")["misses"] == pytest.approx(expected)
 
 
+def test_a_change_of_effort_is_a_cause(user, audit):
+    claude(user, "s", step("a", 0, 0, 10_000, effort="low"), step("b", 1, 4000, 7000, effort="high"))
+    assert audit("--no-advice")["misses"] == pytest.approx({"change of effort": 6000 * WRITE})
+
+
 @pytest.mark.parametrize("parallel", [False, True])
 def test_a_copied_request_counts_once_and_a_sub_agents_counts_too(user, audit, monkeypatch, parallel):
     monkeypatch.setattr(scan.workers.__wrapped__, "__defaults__", (0 if parallel else 10**9,))

@@ -26,7 +26,6 @@ _CAUSES = {
     "<command-name>/exit": "restart",
     "<command-name>/mcp": "change of tools",
     "<command-name>/plugin": "change of tools",
-    "<command-name>/effort": "change of effort",
 }
 
 
@@ -89,6 +88,7 @@ class _Row(Struct, rename="camel", gc=False):
     agent_id: str | None = None
     cwd: str | None = None
     version: str | None = None
+    effort: object = None
     message: _Message | str | None = None
     attachment: _Attachment | None = None
 
@@ -127,6 +127,7 @@ class _Reader:
     def __init__(self, changed: float) -> None:
         self.sessions: dict[str, SessionEvents] = {}
         self._time, self._version = changed, ""
+        self._effort: object = None
         self._requests: dict[str, Billed] = {}
         # Those of the row before. Most rows of an answer only repeat them.
         self._counts: object = None
@@ -140,6 +141,9 @@ class _Reader:
         if row.version and row.version != self._version:
             self._version = row.version
             events.append(Changed("update of the agent"))
+        if row.effort and row.effort != self._effort:
+            self._effort = row.effort
+            events.append(Changed("change of effort"))
         if row.subtype == "compact_boundary":
             events.append(Restart("compaction"))
         if row.attachment and row.attachment.type == "prompt_snapshot":

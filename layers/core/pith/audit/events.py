@@ -100,6 +100,8 @@ def _events(session: Session, folder: str, changed: float) -> SessionEvents:
             result.events += _billed(charge.usage, charge.id, time, charge, charge.aside)
         if not link:
             break
+        if place in session.changes:
+            result.events.append(Changed(session.changes[place]))
         if link.parent is not before:
             result.events.append(Restart("going back" if link.parent else "compaction"))
             kept = session.history(link.parent) if link.parent else []

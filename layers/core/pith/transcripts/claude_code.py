@@ -105,7 +105,9 @@ class RowTree:
             # Claude Code writes some answers itself, with no request.
             is_step = model != "<synthetic>"
             link = session.add(Message("assistant"), model if is_step else "", ids=ids, time=record.get("timestamp"))
-            link.is_step = is_step
+            # A plugin's compaction writes the answers that it keeps once more, with no usage.
+            link.is_copy = bool(record.get("copyOf") and not message.usage)
+            link.is_step = is_step and not link.is_copy
             answer = self._answers[session.id] = _Answer(link, message_id, record.get("requestId"), is_reused)
         whole = answer.link.message
         whole.blocks += [block for block in message.blocks if (block.text, block.tool) not in answer.texts]

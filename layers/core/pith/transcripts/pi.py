@@ -5,6 +5,8 @@ from pith.schema.usage import ProviderUsage
 from pith.transcripts import wire
 from pith.transcripts.session import Aside, Link, Session
 
+_CHANGES = {"context_edit": "compaction", "thinking_level_change": "change of effort"}
+
 
 def matches(records: list[Fields]) -> bool:
     return any(
@@ -35,7 +37,9 @@ def read(records: list[Fields], name: str) -> list[Session]:
         session.head = heads.get(string(record.get("parentId")), session.head)
         counts[entry_id] = counts[place - start] = len(session.links)
         _charge(session, record)
-        if kind == "compaction":
+        if change := _CHANGES.get(string(kind)):
+            session.changes[len(session.links)] = change
+        elif kind == "compaction":
             kept_from = string(record.get("firstKeptEntryId")) or integer(record.get("firstKeptEntryIndex", -1))
             first = counts.get(kept_from, len(session.links))
             recent = {link.message for link in session.links[first:] if not link.is_copy}

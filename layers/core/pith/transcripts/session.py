@@ -69,6 +69,8 @@ class Session:
     # Where a format always names a session's ancestors: their ids and its own. Only relatives can share history.
     family: set[str] = field(default_factory=set)
     charges: list[Charge] = field(default_factory=list)
+    # What may have cost a request its cache, by the number of links before it.
+    changes: dict[int, str] = field(default_factory=dict)
     _calls: Calls = field(default_factory=Calls, repr=False)
 
     @property
