@@ -44,6 +44,28 @@ def test_with_no_name_it_lists_the_agents_that_it_finds(pith, tmp_path):
     assert "pith wrap --results tidy -- codex" in pith("install", "codex").err
 
 
+@pytest.mark.parametrize(
+    ("typed", "agent"), [("Claude Code", "claude"), ("claude-code", "claude"), ("OpenCode", "opencode")]
+)
+def test_an_agent_may_be_named_as_its_makers_write_it(pith, typed, agent):
+    assert f"Start {agent} as always" in pith("install", typed).out
+
+
+@pytest.mark.parametrize(
+    ("version", "settings", "fix"),
+    [("2.1.99", {}, "claude update"), ("2.1.358", {"disableAllHooks": True}, "Remove that"), ("2.10.0", {}, None)],
+)
+def test_the_user_is_told_what_keeps_claude_code_from_loading_it(pith, user, tmp_path, version, settings, fix):
+    (tmp_path / "claude").write_text(f"#!/bin/sh\necho '{version} (Claude Code)'")
+    (tmp_path / "claude").chmod(0o755)
+    (user / ".claude").mkdir(parents=True)
+    (user / ".claude/settings.json").write_text(json.dumps(settings))
+    assert (fix or "as always") in pith("install", "claude").out
+    assert (fix or "No request") in pith("wrap", "--", "claude").err
+    [found] = [one for one in json.loads(pith("doctor", "--json").out) if one["name"] == "extension"]
+    assert (found["ok"], fix is None or fix in found["fix"]) == (fix is None, True)
+
+
 def test_a_file_of_the_same_name_is_neither_replaced_nor_removed(pith):
     (place := EXTENSIONS["pi"].place()).parent.mkdir(parents=True)
     place.write_text("mine")

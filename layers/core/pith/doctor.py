@@ -16,6 +16,7 @@ import httpx
 
 from pith.agents import AGENTS
 from pith.agents.extension.install import EXTENSIONS, Extension
+from pith.agents.extension.obstacles import obstacle
 from pith.agents.launch import Agent, Invocation, read_settings
 from pith.agents.wrap import prepare_launch
 from pith.base.environment import Environment
@@ -207,6 +208,8 @@ def _check_extension(extension: Extension, saved: dict[str, str]) -> Diagnosis:
         return Diagnosis(name, False, f"{reply['error']}.", "Mend that, and run pith doctor again.")
     if extension.outdated(saved):
         return Diagnosis(name, False, f"The files in {extension.place()} are not this Pith's.", reinstall)
+    if found := obstacle(extension.agent):
+        return Diagnosis(name, False, *found)
     return Diagnosis(name, True, f"{extension.place()} is current, and its background process answers.")
 
 

@@ -22,6 +22,7 @@ from urllib.parse import urlsplit
 
 from pith.agents import known_agent
 from pith.agents.child import running_child
+from pith.agents.extension.obstacles import obstacle
 from pith.agents.launch import PITH_COMMAND, Agent, Invocation, Launch
 from pith.agents.other import other_agent
 from pith.agents.route import chosen_route
@@ -165,6 +166,7 @@ def _serve_until_exit(
             figures = []
         else:
             figures = [f"No request from {options.agent} to a model came through Pith, so nothing was shortened."]
+            figures += obstacle(options.agent or "") or () if hooks else ()
     said = dict.fromkeys(line.removeprefix("pith: ") for line in held.getvalue().splitlines())
     return [*said, *(line for line in figures if not line.endswith(tuple(reasons)))]
 

@@ -1,5 +1,6 @@
 """pith install and pith uninstall."""
 
+import re
 import shutil
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 
 from pith.agents.extension import install as files
 from pith.agents.extension.install import EXTENSIONS, Extension
+from pith.agents.extension.obstacles import obstacle
 from pith.base.errors import PithError
 
 AgentName = Annotated[str | None, typer.Argument(metavar="[AGENT]", help="claude, pi or opencode.", show_default=False)]
@@ -26,10 +28,13 @@ def install(agent: AgentName = None) -> None:
     if agent is None:
         return _list()
     extension = _named(agent)
+    agent = extension.agent
     if written := files.install(extension):
         print(f"Installed Pith in {extension.name}. Wrote:", *(f"  {path}" for path in written), sep="\n")
     else:
         print(f"Pith is installed in {extension.name} already, at {extension.place()}. Nothing was changed.")
+    if found := obstacle(agent):
+        return print(*found)
     if not shutil.which(agent):
         print(f"{agent} is not on PATH. The extension loads once {extension.name} is installed.")
     return print(f"Start {agent} as always. pith stats shows what Pith saves, and pith uninstall {agent} removes it.")
@@ -51,10 +56,11 @@ def uninstall(agent: AgentName = None) -> None:
 
 
 def _named(agent: str) -> Extension:
-    if agent not in EXTENSIONS:
+    name = re.sub(r"[ _-]", "", agent.lower()).replace("claudecode", "claude")
+    if name not in EXTENSIONS:
         other = "pith dsh install" if agent == "dsh" else f"pith wrap --results tidy -- {agent}"
         raise PithError("no-extension", f"Pith can be installed in {', '.join(EXTENSIONS)}; for {agent}, use {other}")
-    return EXTENSIONS[agent]
+    return EXTENSIONS[name]
 
 
 def _list() -> None:

@@ -6,4 +6,5 @@ server      takes the scripts' requests on a private socket
 requests    their bodies
 hooks       answers them, with the session core
 install     writes the scripts to where each agent loads them
+obstacles   finds what keeps an agent from loading them
 """
