@@ -38,6 +38,7 @@ def test_the_deck_is_whole(language):
         "thread",
         "actions",
         "work",
+        "job",
         "workplace",
         "town",
         "companion",
@@ -68,9 +69,10 @@ def test_both_decks_hold_the_same_cards(language):
     def shape(node):
         if isinstance(node, str):
             return sorted(
-                {slot for _, slot, _, _ in Formatter().parse(node)} & {"work", "workplace", "town", "companion"}
+                {slot for _, slot, _, _ in Formatter().parse(node)} & {"work", "job", "workplace", "town", "companion"}
             )
         return {key: shape(child) for key, child in node.items()} if isinstance(node, dict) else list(map(shape, node))
 
     other = "zh" if language == "en" else "en"
-    assert shape(deck.load_deck(language)) == shape(deck.load_deck(other))
+    own, others = (deck.load_deck(one) | {"articles": []} for one in (language, other))
+    assert shape(own) == shape(others)

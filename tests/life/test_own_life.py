@@ -61,6 +61,38 @@ def test_a_night_nurse_has_shifts_at_night_and_a_baker_has_none():
 
 
 @pytest.mark.parametrize(
+    ("said", "told"),
+    [
+        ("truck driver", "as a truck driver"),
+        ("engineer", "as an engineer"),
+        ("university lecturer", "as a university lecturer"),
+        ("works as an actress", "as an actress"),
+        ("nurse on nights", "as a nurse on nights"),
+        ("CEO", "as CEO"),
+    ],
+)
+def test_work_is_read_as_people_write_it(said, told):
+    assert any(f"your life {told}" in one["description"] for one in events_of(live(10, work=said)))
+
+
+@pytest.mark.parametrize(
+    ("language", "work", "is_named"),
+    [
+        ("en", "a retired night-shift nurse", True),
+        ("en", "None", False),
+        ("zh", "退休的夜班护士", True),
+        ("zh", "无", False),
+    ],
+)
+def test_a_person_with_no_job_gets_no_card_of_a_job(language, work, is_named):
+    cards = deck.load_deck(language)["cards"]["work"]
+    of_a_job = {card["title"] for card in cards if "{job}" in card["text"] or "{shift}" in card["text"]}
+    events = events_of(live(30, language=language, work=work))
+    assert (len(of_a_job), of_a_job & {one["title"] for one in events}) == (6, set())
+    assert any(f"as {work}" in one["description"] or f"当{work}" in one["description"] for one in events) == is_named
+
+
+@pytest.mark.parametrize(
     ("said", "told"), [("my husband Tom", "your husband Tom"), ("A cat", "your cat"), ("Nobody.", "")]
 )
 def test_who_shares_the_home_is_read_as_people_write_it(said, told):

@@ -20,7 +20,7 @@ _STARTERS = {"places": 5, "people": 4, "routines": 3}
 _QUOTE_CHARS = 120
 # About two weeks.
 _LATELY_EVENTS = 70
-_PERSONAL_SLOT = re.compile(r"\{(work|workplace|town|companion|shift)\}")
+_PERSONAL_SLOT = re.compile(r"\{(work|job|workplace|town|companion|shift)\}")
 
 
 @cache
@@ -39,7 +39,7 @@ def new_world(who: str, language: Language, timezone: str, source: Random, facts
 
 
 def works_at_night(world: World) -> bool:
-    return bool(re.search(load_deck(world.language)["at_night"], world.work, re.IGNORECASE))
+    return bool(re.search(load_deck(world.language)["at_night"], _job(world), re.IGNORECASE))
 
 
 def furnished(world: World) -> World:
@@ -59,14 +59,31 @@ def bare(phrase: str, language: Language) -> str:
     return re.sub(load_deck(language)["lead"], "", phrase.strip().rstrip(".。"), flags=re.IGNORECASE)
 
 
+def _work(world: World) -> str:
+    """Word the person's work for a card, with an article. An answer such as "none" gives nothing."""
+    deck, work = load_deck(world.language), bare(world.work, world.language)
+    if re.fullmatch(deck["no_work"], work, re.IGNORECASE):
+        return ""
+    for pattern, article in deck["articles"]:
+        work = re.sub(pattern, article, work)
+    return work
+
+
+def _job(world: World) -> str:
+    """Give the work, unless it is no job, as that of a retired teacher."""
+    return "" if re.search(load_deck(world.language)["no_job"], world.work, re.IGNORECASE) else _work(world)
+
+
 def _facts(world: World, deck: dict[str, Any]) -> dict[str, str]:
     """Return what the world says of this person, by the slots that it fills."""
     companion = bare(world.lives_with, world.language)
     alone = re.fullmatch(deck["alone"], companion, re.IGNORECASE)
     facts = {
-        **{slot: bare(getattr(world, slot), world.language) for slot in ("work", "workplace", "town")},
+        **{slot: bare(getattr(world, slot), world.language) for slot in ("workplace", "town")},
+        "work": _work(world),
+        "job": _job(world),
         "companion": "" if alone else re.sub(deck["possessive"], deck["your"], companion, flags=re.IGNORECASE),
-        "shift": deck["shift"] if re.search(deck["in_shifts"], world.work, re.IGNORECASE) else "",
+        "shift": deck["shift"] if re.search(deck["in_shifts"], _job(world), re.IGNORECASE) else "",
     }
     return {slot: text for slot, text in facts.items() if text}
 
