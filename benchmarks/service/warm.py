@@ -3,7 +3,7 @@
     .venv/bin/python -m benchmarks.service.warm [--rounds N] [--drafts FILE.jsonl]
 
 The two take turns on one moto server, in alternating order. The aim is 1.15 times, with at most 3 round trips.
-moto's server stalls some writes for 10 ms, on either side, so the 5th percentile is compared.
+moto's server stalls some writes for 10 ms, mostly those of bare boto3, so the 5th percentile is compared.
 """
 
 import argparse
