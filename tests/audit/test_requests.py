@@ -19,17 +19,17 @@ def at(minute):
 
 def test_a_side_question_that_copies_an_answer_under_a_new_request_id_does_not_count_it_again(user, audit):
     side = {"isSidechain": True, "agentId": "aside"}
-    copied = [row | {"requestId": "new"} for row in step("a", 0, 0, 1000, **side)]
-    claude(user, "parent", step("a", 0, 0, 1000))
+    copied = [row | {"requestId": "new"} for row in step("01W7Fnz943zF65w2", 0, 0, 1000, **side)]
+    claude(user, "parent", step("01W7Fnz943zF65w2", 0, 0, 1000))
     claude(user, "parent/subagents/agent-aside", copied, step("b", 1, 1000, 50, **side))
     report = audit("--no-advice")
     assert (report["requests"], report["cost"]) == (2, pytest.approx(1050 * WRITE + 1000 * HIT + 200 * OUTPUT))
 
 
-def test_a_gateway_that_gives_every_answer_one_id_loses_no_request(user, audit):
-    steps = (step("a", minute, 0, 1000 + minute) for minute in range(3))
-    claude(user, "s", *([row | {"requestId": None} for row in rows] for rows in steps))
-    assert audit("--no-advice")["cost"] == pytest.approx(3003 * WRITE + 300 * OUTPUT)
+@pytest.mark.parametrize("requests", [[(None, 1000), (None, 1001)], [("first", 1000), ("second", 1000)]])
+def test_a_gateway_that_gives_every_answer_one_id_loses_no_request(user, audit, requests):
+    claude(user, "s", *([row | {"requestId": name} for row in step("a", 0, 0, size)] for name, size in requests))
+    assert audit("--no-advice")["cost"] == pytest.approx(sum(size for _, size in requests) * WRITE + 200 * OUTPUT)
 
 
 def test_an_advisor_and_a_providers_summary_are_billed_though_only_the_last_row_has_them(user, audit):

@@ -11,6 +11,7 @@ from msgspec.json import Decoder
 from pith.audit.events import RESULT, Added, Billed, Changed, Restart, SessionEvents
 from pith.base.errors import PithError
 from pith.conversation.usage import rate_of
+from pith.transcripts.claude_code import UNIQUE_ID_CHARS
 from pith.transcripts.discovery import Log
 from pith.transcripts.session import Aside
 
@@ -177,7 +178,8 @@ class _Reader:
 
     def _bill(self, session: SessionEvents, row: _Row, message: _Message, usage: _Usage) -> None:
         """An answer has a row for each of its blocks, and only the last of them has the final count of its output."""
-        name = message.id or row.uuid
+        name = message.id or row.uuid or ""
+        name += "" if len(name) >= UNIQUE_ID_CHARS else f" {row.request_id}"
         steps = [(one, f"{name} {at}") for at, one in enumerate(usage.iterations or ()) if one.type in _ASIDES]
         for counts, step in (*steps, (usage, name)):
             billed = _counted(counts)

@@ -9,7 +9,7 @@ from pith.transcripts import wire
 from pith.transcripts.session import Link, Session
 
 # A message id as long as a provider's own is taken to be unique. It survives a fork that gives each row a new uuid.
-_UNIQUE_ID_CHARS = 16
+UNIQUE_ID_CHARS = 16
 
 
 def matches(records: list[Fields]) -> bool:
@@ -100,7 +100,7 @@ class RowTree:
         if not (answer and message_id and answer.id == message_id and _continues(session, answer, record, message)):
             is_reused = (session.id, message_id) in self._used_ids
             self._used_ids.add((session.id, message_id))
-            is_unique = not is_reused and (len(message_id) >= _UNIQUE_ID_CHARS or record.get("requestId"))
+            is_unique = not is_reused and (len(message_id) >= UNIQUE_ID_CHARS or record.get("requestId"))
             ids = [record.get("uuid"), message_id if is_unique else None]
             # Claude Code writes some answers itself, with no request.
             is_step = model != "<synthetic>"
