@@ -166,7 +166,8 @@ def _serve_until_exit(
             figures = []
         else:
             figures = [f"No request from {options.agent} to a model came through Pith, so nothing was shortened."]
-            figures += obstacle(options.agent or "") or () if hooks else ()
+            if hooks and (found := obstacle(options.agent or "")):
+                figures += found
     said = dict.fromkeys(line.removeprefix("pith: ") for line in held.getvalue().splitlines())
     return [*said, *(line for line in figures if not line.endswith(tuple(reasons)))]
 

@@ -74,9 +74,12 @@ def _matches(verdict: Verdict, words: list[re.Pattern[str]], by_name: bool) -> b
 
 def _best_match(text: str, words: list[re.Pattern[str]]) -> re.Match[str] | None:
     """Find the words side by side, or else the one of them that the text has least often."""
-    phrase = re.compile(r"\s++".join(word.pattern for word in words), re.IGNORECASE)
-    rarest = sorted(words, key=lambda word: len(word.findall(text)))
-    return next(filter(None, (one.search(text) for one in [phrase, *rarest])), None) if words else None
+    if not words:
+        return None
+    if phrase := re.search(r"\s++".join(word.pattern for word in words), text, re.IGNORECASE):
+        return phrase
+    rarest_first = sorted(words, key=lambda word: len(word.findall(text)))
+    return next(filter(None, (word.search(text) for word in rarest_first)), None)
 
 
 def _summary(verdict: Verdict, match: re.Match[str] | None) -> OriginalSummary:

@@ -56,11 +56,15 @@ def uninstall(agent: AgentName = None) -> None:
 
 
 def _named(agent: str) -> Extension:
-    name = re.sub(r"[ _-]", "", agent.lower()).replace("claudecode", "claude")
-    if name not in EXTENSIONS:
-        other = "pith dsh install" if agent == "dsh" else f"pith wrap --results tidy -- {agent}"
-        raise PithError("no-extension", f"Pith can be installed in {', '.join(EXTENSIONS)}; for {agent}, use {other}")
-    return EXTENSIONS[name]
+    for extension in EXTENSIONS.values():
+        if _plain(agent) in (extension.agent, _plain(extension.name)):
+            return extension
+    other = "pith dsh install" if agent == "dsh" else f"pith wrap --results tidy -- {agent}"
+    raise PithError("no-extension", f"Pith can be installed in {', '.join(EXTENSIONS)}; for {agent}, use {other}")
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[ _-]", "", name.lower())
 
 
 def _list() -> None:

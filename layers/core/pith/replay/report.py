@@ -172,9 +172,8 @@ def _miscounts(read: Sequence[_Counted]) -> dict[str, list[str]]:
         if off:
             share = sum(one.counted_tokens for one in off) / sum(one.recorded_tokens for one in off)
             gap = f"Pith's own count of the input is {share:,.2f} times the recorded usage"
-            found[f"{gap}. {cause}. The recorded sizes are used, and the savings are less certain"] = [
-                one.file for one in off
-            ]
+            finding = f"{gap}. {cause}. The recorded sizes are used, and the savings are less certain"
+            found[finding] = [one.file for one in off]
     return found
 
 

@@ -141,9 +141,10 @@ class AgentSession(Session):
         )
         return HistoryEdit(results, removed, drops_thinking)
 
-    def mend(self, messages: Sequence[Message]) -> dict[str, str]:
-        """Give the original of each result that refers to lines which are gone, by the id of its call."""
-        return {block.tool.id: block.text for _, block in broken_references(*self._plan_input(messages)) if block.tool}
+    def mend(self, messages: Sequence[Message], pinned: Collection[str]) -> dict[str, str]:
+        """Give the original of each result that refers to lines which are gone, by its call, unless that is pinned."""
+        broken = broken_references(*self._plan_input(messages))
+        return {block.tool.id: block.text for _, block in broken if block.tool and block.tool.id not in pinned}
 
     def measure(self, messages: Sequence[Message], usage: ProviderUsage, *, expired: bool) -> TokenFacts:
         """Work out what Pith changed in an answered request. Dropped thinking is not counted as a saving."""

@@ -101,7 +101,8 @@ def discover(agents: list[str], since: float, problems: list[str]) -> list[Log]:
         for log in reversed(logs_at(path, problems, agent)):
             if log.changed >= since or path.name.partition(".jsonl")[0][-_ID_CHARS:] in parents:
                 found.append(log)
-                parents.add(_parent_in(path) if agent == "codex" else "")
+                if agent == "codex":
+                    parents.add(_parent_in(path))
     return found[::-1]
 
 

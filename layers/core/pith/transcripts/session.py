@@ -125,10 +125,11 @@ class Session:
 
     def charge(self, usage: ProviderUsage | None, name: str, about: Fields, time: object, aside: Aside = "") -> None:
         """Note a billed request. Where `about` names no model and provider, it has those of the last message."""
+        if not usage:
+            return
         last = self.links[-1] if self.links else Link(Message(""), None, False)
         model, provider = string(about.get("model")) or last.model, string(about.get("provider")) or last.provider
-        if usage:
-            self.charges.append(Charge(usage, name, len(self.links), model, provider, _moment(time), aside))
+        self.charges.append(Charge(usage, name, len(self.links), model, provider, _moment(time), aside))
 
     def history(self, end: Link | None = None) -> list[Link]:
         """List the links from the root to `end`, or to the head."""

@@ -64,24 +64,23 @@ async function learnTools($) {
 async function liveRows($, agentId) {
   const whose = agentId ? { agentId } : {};
   const [rows, sent] = await Promise.all([$.session.messages(whose), $.session.messages({ as: "api", ...whose })]);
-  const parts = sent.flatMap(({ content }) => content);
-  const first = parts.find(({ type }) => type === "tool_use")?.id;
+  const first = sent.flatMap(({ content }) => content).find(({ type }) => type === "tool_use")?.id;
   const end = first ? rows.findLastIndex((row) => row.toolUses.some((one) => one.tool_use_id === first)) : rows.length;
-  return { rows: rows.slice(rows.findLastIndex((row, at) => at < end && row.toolResults?.length) + 1), parts };
+  return { rows: rows.slice(rows.findLastIndex((row, at) => at < end && row.toolResults?.length) + 1), sent };
 }
 
 /** Gives the history. A result that Claude Code has cleared from its requests is empty, so nothing refers to it. */
 async function historyOf($, agentId) {
-  const { rows, parts } = await liveRows($, agentId);
-  const sent = new Map(parts.map(({ tool_use_id, content }) => [tool_use_id, content?.[0]?.text ?? content]));
+  const { rows, sent } = await liveRows($, agentId);
+  const parts = sent.flatMap(({ content }) => content);
+  const texts = new Map(parts.map(({ tool_use_id, content }) => [tool_use_id, content?.[0]?.text ?? content]));
   const shown = (one) =>
-    String(sent.get(one.tool_use_id)).includes(one.text.trim().slice(0, 60)) ? one : { ...one, text: "" };
+    String(texts.get(one.tool_use_id)).includes(one.text.trim().slice(0, 60)) ? one : { ...one, text: "" };
   return messagesOf(rows.map((row) => ({ ...row, toolResults: row.toolResults?.map(shown) })));
 }
 
 /** Asks for an edit of these rows. A row that is rebuilt loses whatever travels with it, so such a row is pinned. */
-async function askForEdit($, agentId, route, rows, more) {
-  const sent = await $.session.messages({ as: "api", agentId });
+async function askForEdit($, agentId, route, { rows, sent }, more) {
   const shown = new Map(rows.flatMap((row) => row.toolResults ?? []).map((one) => [one.tool_use_id, one.text.trim()]));
   const isPlain = (part) =>
     part.type === "tool_result"
@@ -94,10 +93,6 @@ async function askForEdit($, agentId, route, rows, more) {
   const thinking = sent.flatMap(({ content }) => content.filter(({ type }) => type.endsWith("thinking")));
   const pinned = [...shown.keys()].filter((id) => !plain.includes(id));
   return askAbout($, agentId, route, { messages: messagesOf(rows, thinking), pinned, ...more });
-}
-
-async function planCompaction($, agentId, rows, trigger, forecast) {
-  return (await askForEdit($, agentId, "compact", rows, { trigger, forecast })).edit;
 }
 
 /** Applies a compaction. A row that does not change is kept by its handle. */
@@ -131,7 +126,8 @@ function compacted(rows, { results, removed, dropsThinking }) {
 /** Starts a compaction between turns, if Pith finds one worth it. */
 async function compactIfDue($, trigger, { fromTimer = false } = {}) {
   if (!state.isInteractive || !state.isHeard || state.isBusy) return;
-  if (!(await planCompaction($, undefined, (await liveRows($)).rows, trigger, true)) || state.isBusy) return;
+  const { edit } = await askForEdit($, undefined, "compact", await liveRows($), { trigger, forecast: true });
+  if (!edit || state.isBusy) return;
   state.trigger = trigger;
   try {
     // A timer's own call would pass this plugin's hook by, and so pay for a summary. The command does not.
@@ -276,11 +272,13 @@ export function register(on) {
     const isAhead = e.trigger === "precompute";
     const trigger = own ?? (e.trigger === "auto" || isAhead ? "full" : "manual");
     await learnTools($);
-    const edit = !e.instructions?.trim() && (await planCompaction($, e.agentId, e.messages, trigger, isAhead));
+    const sent = await $.session.messages({ as: "api", agentId: e.agentId });
+    const askFor = (route, rows, more) => askForEdit($, e.agentId, route, { rows, sent }, more);
+    const { edit } = e.instructions?.trim() ? {} : await askFor("compact", e.messages, { trigger, forecast: isAhead });
     if (edit && !isAhead) return { messages: compacted(e.messages, edit) };
     if (edit || own) return { skip: "Pith needs no summary" };
     const summary = await next(e);
-    const { text, edit: mending } = summary.messages ? await askForEdit($, e.agentId, "index", summary.messages) : {};
+    const { text, edit: mending } = summary.messages ? await askFor("index", summary.messages) : {};
     if (!text) return summary;
     const [first, ...rest] = compacted(summary.messages, mending);
     return { ...summary, messages: [first, { role: "user", text, toolUses: [] }, ...rest] };

@@ -3,7 +3,7 @@
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import Any
@@ -191,9 +191,7 @@ class Hooks:
         if not (found.items and request.recall):
             return {}
         with self._open(request) as (conversation, messages):
-            whole = {
-                call: text for call, text in conversation.session.mend(messages).items() if call not in request.pinned
-            }
+            whole = conversation.session.mend(messages, request.pinned)
         edit = {"results": whole, "removed": {}, "dropsThinking": bool(binds_history(request.model))}
         return {"text": index_text(found, request.recall), "edit": edit}
 
@@ -258,6 +256,18 @@ class Hooks:
                         del self._unsent[:100]
                     raise
                 del self._unsent[:100]
+
+
+# For each path of the socket: the request's shape, and the hook that answers it.
+ROUTES: dict[str, tuple[type[HookRequest], Callable[[Hooks, Any], Reply]]] = {
+    "/start": (HookRequest, Hooks.start),
+    "/tidy": (TidyRequest, Hooks.tidy),
+    "/compact": (CompactRequest, Hooks.compact),
+    "/usage": (UsageRequest, Hooks.usage),
+    "/recall": (RecallRequest, Hooks.recall),
+    "/search": (RecallRequest, Hooks.search),
+    "/index": (HistoryRequest, Hooks.index),
+}
 
 
 def _binds(model: str, messages: list[Message]) -> bool:

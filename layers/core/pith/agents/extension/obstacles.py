@@ -23,7 +23,6 @@ def obstacle(agent: str) -> tuple[str, str] | None:
     with suppress(OSError, subprocess.SubprocessError):
         printed = subprocess.check_output([agent, "--version"], stdin=subprocess.DEVNULL, timeout=30)
         if (version := tuple(map(int, re.findall(rb"\d+", printed)[:3]))) and version < _CLAUDE_FROM:
-            return "Claude Code loads the extension only from version {}.{}.{}.".format(
-                *_CLAUDE_FROM
-            ), "Run: claude update"
+            least = ".".join(map(str, _CLAUDE_FROM))
+            return f"Claude Code loads the extension only from version {least}.", "Run: claude update"
     return None

@@ -11,35 +11,17 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from socketserver import BaseServer, TCPServer, ThreadingMixIn
-from typing import Any
 
 from pydantic import ValidationError
 
 from pith.agents.extension import install
-from pith.agents.extension.hooks import Hooks, Reply
-from pith.agents.extension.requests import (
-    CompactRequest,
-    HistoryRequest,
-    HookRequest,
-    RecallRequest,
-    TidyRequest,
-    UsageRequest,
-)
+from pith.agents.extension.hooks import ROUTES, Hooks
 from pith.base.errors import PithError
 from pith.base.model import explain
 from pith.client import command_client
 from pith.session.options import ProxyOptions
 
 IDLE_SECONDS = 900
-_ROUTES: dict[str, tuple[type[HookRequest], Callable[[Hooks, Any], Reply]]] = {
-    "/start": (HookRequest, Hooks.start),
-    "/tidy": (TidyRequest, Hooks.tidy),
-    "/compact": (CompactRequest, Hooks.compact),
-    "/usage": (UsageRequest, Hooks.usage),
-    "/recall": (RecallRequest, Hooks.recall),
-    "/search": (RecallRequest, Hooks.search),
-    "/index": (HistoryRequest, Hooks.index),
-}
 
 
 class HookServer(ThreadingMixIn, TCPServer):
@@ -61,7 +43,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         self.server.last_used = time.monotonic()
         try:
-            shape, answer = _ROUTES[self.path]
+            shape, answer = ROUTES[self.path]
             body = json.loads(self.rfile.read(int(self.headers["content-length"])))
             reply = answer(self.server.hooks(), shape.model_validate(body))
         except PithError as error:
