@@ -14,11 +14,16 @@ import time
 from contextlib import contextmanager, suppress
 
 import psutil
+import pytest
 
 from pith.agents.extension.server import __name__ as SERVER
 from tests.agents.provider import Answer, as_cached
 from tests.agents.real import KEY, REAL_AGENTS, Desk
 from tests.agents.test_bound_models import BOUND, broken_signatures, signature_at
+
+ALL = pytest.mark.parametrize("scene", ["claude", "pi", "opencode"], indirect=True)
+COMPACTING = pytest.mark.parametrize("scene", ["claude", "pi"], indirect=True)
+CLAUDE = pytest.mark.parametrize("scene", ["claude"], indirect=True)
 
 # Each part prints a table that tidy leaves whole, so that only a compaction shortens it.
 PROGRAM = """import sys
@@ -28,6 +33,14 @@ for n in range(220 if part else 0):
     print(f"row {n} of part {part}: total_{part}_{n * 31} is {n * 7919 % 997} in zone {n % 13}")
 sys.exit(part == 0)
 """
+
+
+def marked(text):
+    return re.search(r"(?:id=|recall )(\w{12})", text)[1]
+
+
+def goes_on(before, after):
+    return as_cached(after.history[: len(before.history)]) == as_cached(before.history)
 
 
 def unpaired_calls(asked):
